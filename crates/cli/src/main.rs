@@ -1,0 +1,64 @@
+//! The `planecrypt` command: arguments, progress and reports over the library crates.
+
+mod capture;
+#[cfg(feature = "fleet")]
+mod fleet;
+#[cfg(feature = "link")]
+mod link;
+mod outcome;
+#[cfg(feature = "switch")]
+mod p4;
+#[cfg(feature = "xdp")]
+mod xdp;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::outcome::Outcome;
+
+/// Cryptography that runs where the packets are: on a CPU, in the kernel and on a switch.
+#[derive(Parser)]
+#[command(version, after_help = outcome::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Capture(capture::Command),
+    #[cfg(feature = "link")]
+    #[command(flatten)]
+    Link(link::Command),
+    #[cfg(feature = "switch")]
+    #[command(flatten)]
+    P4(p4::Command),
+    #[cfg(feature = "fleet")]
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    #[cfg(feature = "xdp")]
+    #[command(flatten)]
+    Xdp(xdp::Command),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<Outcome> {
+        match self {
+            Self::Capture(command) => command.run(),
+            #[cfg(feature = "link")]
+            Self::Link(command) => command.run(),
+            #[cfg(feature = "switch")]
+            Self::P4(command) => command.run(),
+            #[cfg(feature = "fleet")]
+            Self::Fleet(command) => command.run(),
+            #[cfg(feature = "xdp")]
+            Self::Xdp(command) => command.run(),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    outcome::exit_code(Cli::parse().command.run())
+}

@@ -1,0 +1,1 @@
+//! Traces round functions, schedules them and emits programs for switches.

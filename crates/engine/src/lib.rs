@@ -1,0 +1,1 @@
+//! Packet functions over batches of frames.

@@ -1,0 +1,1 @@
+//! Remote attestation: the controller, its store, the verifier and the prover.

@@ -1,0 +1,1 @@
+//! A sealed Ethernet link between two hosts.

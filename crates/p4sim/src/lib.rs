@@ -1,0 +1,1 @@
+//! Parses and runs P4 text.

@@ -1,0 +1,1 @@
+//! Round functions, and scalar and SIMD kernels over batches of packets.

@@ -1,0 +1,1 @@
+//! Runs generated programs in the simulator and through the real P4 compiler.

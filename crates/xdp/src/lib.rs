@@ -1,0 +1,1 @@
+//! Packet functions in the kernel.
