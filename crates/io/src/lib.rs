@@ -1,1 +1,10 @@
 //! Capture files and key files.
+
+pub mod capture;
+mod error;
+mod input;
+mod output;
+
+pub use error::{Error, ErrorKind};
+pub use input::Input;
+pub use output::{Access, Output};

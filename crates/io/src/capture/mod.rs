@@ -1,0 +1,49 @@
+//! Streaming pcap and pcapng, plain or compressed with gzip.
+//!
+//! ```
+//! use std::time::Duration;
+//! use planecrypt_io::capture::{ETHERNET, Reader, Writer};
+//!
+//! let mut writer = Writer::new(Vec::new(), ETHERNET)?;
+//! writer.write(Duration::from_secs(1), b"a frame")?;
+//! let file = writer.finish()?;
+//!
+//! let mut reader = Reader::new("example", std::io::Cursor::new(file))?;
+//! while let Some(packet) = reader.next_packet()? {
+//!     assert_eq!(packet.data, b"a frame");
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The formats are those of the IETF drafts `draft-ietf-opsawg-pcap` and
+//! `draft-ietf-opsawg-pcapng`. They are parsed here because a capture has to come back byte for
+//! byte, with no allocation per frame, and the libraries interpret what they read: `pcap-file`
+//! turns timestamps into `Duration`s and refuses a frame longer than its stated original length,
+//! `pcap-parser` adds options when it writes, both collect each packet's options in a `Vec`, and
+//! libpcap merges a file's interfaces into one.
+
+mod order;
+pub(crate) mod pcap;
+pub(crate) mod pcapng;
+mod reader;
+mod record;
+mod source;
+mod writer;
+
+pub(crate) use order::ByteOrder;
+pub use reader::Reader;
+pub use record::Packet;
+pub(crate) use record::{Envelope, Form, RawPacket, Record};
+pub use writer::Writer;
+
+/// The link type of Ethernet.
+pub const ETHERNET: u16 = 1;
+
+/// The largest pcap record or pcapng block that we read or write.
+pub const MAX_RECORD_LEN: usize = 8 << 20;
+
+/// The most interfaces that one pcapng section may describe.
+pub const MAX_INTERFACES: usize = 1 << 16;
+
+/// The default snap length of tcpdump and Wireshark, and the longest Ethernet frame they read.
+pub const USUAL_SNAP_LEN: u32 = 262_144;

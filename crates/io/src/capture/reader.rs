@@ -1,0 +1,243 @@
+//! Reads a capture one record at a time.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::pcapng::interface::Interface;
+use super::pcapng::{self, Block, kind};
+use super::record::Clock;
+use super::source::Source;
+use super::{ByteOrder, MAX_INTERFACES, MAX_RECORD_LEN, Packet, Record, pcap};
+use crate::error::{Offset, invalid};
+use crate::{Error, ErrorKind, Input};
+
+/// A streaming reader of pcap and pcapng, which it tells apart by content and decompresses.
+/// It never holds more than one record of [`MAX_RECORD_LEN`] bytes.
+pub struct Reader {
+    name: String,
+    source: Source,
+    state: State,
+    /// The interfaces of the current section.
+    ports: Vec<Port>,
+    /// Where the record being read, or read last, starts.
+    place: Offset,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    PcapHeader,
+    Pcap(pcap::Header),
+    Pcapng(ByteOrder),
+}
+
+/// What reading a frame needs to know of its interface.
+struct Port {
+    link_type: u16,
+    capture_limit: u32,
+    clock: Clock,
+}
+
+impl Reader {
+    /// Opens the capture at `path`, or standard input if it is `-`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let Input { name, file, .. } = Input::open(path)?;
+        Self::new(name, file)
+    }
+
+    /// Reads a capture from `bytes`, which need no buffering. Errors call it `name`.
+    pub fn new(name: impl Into<String>, bytes: impl Read + Send + 'static) -> Result<Self, Error> {
+        let name = name.into();
+        let mut source = Source::new(bytes).map_err(|error| Error::new(&name, error))?;
+        let state = recognise(&mut source).map_err(|kind| Error::new(&name, kind))?;
+        Ok(Self {
+            name,
+            place: source.offset(),
+            source,
+            state,
+            ports: Vec::new(),
+        })
+    }
+
+    /// The next frame, or `None` at the end of the capture.
+    pub fn next_packet(&mut self) -> Result<Option<Packet<'_>>, Error> {
+        let len = loop {
+            let Some(len) = self.advance().map_err(|kind| self.error(kind))? else {
+                return Ok(None);
+            };
+            if let Record::Packet(_) = self.decode(len).map_err(|kind| self.error(kind))? {
+                break len;
+            }
+        };
+        // Decoded again, because a borrow cannot be returned from inside the loop.
+        let Ok(Record::Packet(packet)) = self.decode(len) else {
+            return Ok(None);
+        };
+        let envelope = packet.envelope;
+        Ok(Some(Packet {
+            timestamp: self.ports[envelope.interface as usize]
+                .clock
+                .timestamp(&envelope),
+            interface: envelope.interface,
+            link_type: envelope.link_type,
+            original_len: packet.original_len(),
+            data: packet.data,
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn next_record(&mut self) -> Result<Option<Record<'_>>, Error> {
+        match self.advance() {
+            Ok(Some(len)) => self.decode(len).map(Some).map_err(|kind| self.error(kind)),
+            Ok(None) => Ok(None),
+            Err(kind) => Err(self.error(kind)),
+        }
+    }
+
+    /// Whether the next record can be had without waiting for input.
+    #[inline]
+    pub(crate) fn has_buffered_record(&self) -> bool {
+        let bytes = self.source.buffered();
+        bytes.len() >= self.prefix_len() && self.measure().is_ok_and(|len| len <= bytes.len())
+    }
+
+    /// An error about the record read last.
+    #[cold]
+    pub(crate) fn error(&self, kind: ErrorKind) -> Error {
+        Error::new(&self.name, kind).at(self.place)
+    }
+
+    /// How much of a record tells its length.
+    #[inline]
+    fn prefix_len(&self) -> usize {
+        match self.state {
+            State::PcapHeader => pcap::HEADER_LEN,
+            State::Pcap(_) => pcap::RECORD_HEADER_LEN,
+            State::Pcapng(_) => pcapng::FRAMING_LEN,
+        }
+    }
+
+    /// The length of the next record, whose prefix is buffered.
+    #[inline]
+    fn measure(&self) -> Result<usize, ErrorKind> {
+        let len = match self.state {
+            State::PcapHeader => pcap::HEADER_LEN as u64,
+            State::Pcap(header) => header.record_len(self.source.buffered()),
+            State::Pcapng(order) => pcapng::measure(self.source.buffered(), order)?.1.into(),
+        };
+        if len > MAX_RECORD_LEN as u64 {
+            return Err(invalid!(
+                "the record claims {len} bytes; the limit is {MAX_RECORD_LEN}"
+            ));
+        }
+        Ok(len as usize)
+    }
+
+    /// Consumes the next record, notes what it says of those that follow, and gives its length.
+    #[inline]
+    fn advance(&mut self) -> Result<Option<usize>, ErrorKind> {
+        self.place = self.source.offset();
+        if !self.source.fill(self.prefix_len())? {
+            return match self.source.buffered().len() {
+                0 if !self.source.gzip_is_cut => Ok(None),
+                0 => Err(ErrorKind::Truncated(
+                    "before the end of its gzip stream".into(),
+                )),
+                _ => Err(self.cut("the header of a record")),
+            };
+        }
+        let len = self.measure()?;
+        if !self.source.fill(len)? {
+            return Err(self.cut(&format!("a record of {len} bytes")));
+        }
+        let bytes = self.source.take(len);
+        match self.state {
+            State::Pcap(_) => {}
+            State::PcapHeader => {
+                let header = pcap::Header::decode(bytes)?;
+                let (link_type, clock) = (header.link_type(), header.clock());
+                self.ports.push(Port {
+                    link_type,
+                    capture_limit: header.snap_len,
+                    clock,
+                });
+                self.state = State::Pcap(header);
+            }
+            State::Pcapng(order) => {
+                let block = Block::parse(bytes, order)?;
+                self.state = State::Pcapng(block.order);
+                note_block(&mut self.ports, block)?;
+            }
+        }
+        Ok(Some(len))
+    }
+
+    #[cold]
+    fn cut(&self, inside: &str) -> ErrorKind {
+        let end = self.place.bytes + self.source.buffered().len() as u64;
+        ErrorKind::Truncated(format!("at byte {end}, inside {inside}"))
+    }
+
+    /// The record that `advance` consumed last.
+    #[inline]
+    fn decode(&self, len: usize) -> Result<Record<'_>, ErrorKind> {
+        let bytes = self.source.last(len);
+        let block = match self.state {
+            State::Pcap(header) if self.place.bytes > 0 => {
+                return Ok(Record::Packet(header.packet(bytes)));
+            }
+            State::Pcap(_) | State::PcapHeader => {
+                return pcap::Header::decode(bytes).map(Record::Header);
+            }
+            State::Pcapng(order) => Block { order, bytes },
+        };
+        let capture_limit = self.ports.first().map_or(0, |port| port.capture_limit);
+        let Some(mut packet) = pcapng::packet::decode(block, capture_limit)? else {
+            return Ok(Record::Block(block));
+        };
+        let id = packet.envelope.interface;
+        let port = self.ports.get(id as usize).ok_or_else(|| {
+            invalid!("the frame is from interface {id}, which its section has not described")
+        })?;
+        packet.envelope.link_type = port.link_type;
+        Ok(Record::Packet(packet))
+    }
+}
+
+#[inline]
+fn note_block(ports: &mut Vec<Port>, block: Block) -> Result<(), ErrorKind> {
+    match block.kind() {
+        kind::SECTION => ports.clear(),
+        kind::INTERFACE if ports.len() == MAX_INTERFACES => {
+            return Err(invalid!(
+                "the section describes more than {MAX_INTERFACES} interfaces"
+            ));
+        }
+        kind::INTERFACE => {
+            let interface = Interface::decode(block);
+            ports.push(Port {
+                link_type: interface.link_type,
+                capture_limit: interface.capture_limit(),
+                clock: interface.clock(),
+            });
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn recognise(source: &mut Source) -> Result<State, ErrorKind> {
+    source.fill(4)?;
+    let remark = match source.buffered() {
+        bytes if pcap::recognise(bytes).is_some() => return Ok(State::PcapHeader),
+        bytes if pcapng::starts_section(bytes) => return Ok(State::Pcapng(ByteOrder::Little)),
+        _ if source.gzip_is_cut => "its gzip stream is cut off at the start",
+        [] => "it is empty",
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => "it is compressed with zstd; pipe it in with `zstd -dc`",
+        [0x04, 0x22, 0x4d, 0x18, ..] => "it is compressed with LZ4; pipe it in with `lz4 -dc`",
+        [0xfd, b'7', b'z', b'X', ..] => "it is compressed with xz; pipe it in with `xz -dc`",
+        [b'B', b'Z', b'h', ..] => "it is compressed with bzip2; pipe it in with `bzip2 -dc`",
+        [b'P', b'K', 3, 4, ..] => "it is a zip archive; pipe it in with `unzip -p`",
+        _ => "if Wireshark reads it, `editcap -F pcapng` converts it",
+    };
+    Err(invalid!("not a pcap or pcapng capture: {remark}"))
+}
