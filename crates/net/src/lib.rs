@@ -1,1 +1,36 @@
-//! Sockets and network devices.
+//! Sockets and network devices on Linux, a batch of frames at a time.
+//!
+//! Every socket here is non-blocking and receives into a [`Batch`]. Wait for one with
+//! [`wait_readable`], or for several with a [`Poller`]. A send consumes all that it is given and
+//! reports what became of it in a [`Sent`].
+//!
+//! A socket belongs to the network namespace of the thread that opened it.
+
+// This crate is the fence around the packet path's system calls: its interface is safe.
+#![allow(unsafe_code)]
+
+mod batch;
+mod error;
+mod interface;
+mod message;
+mod netlink;
+mod offload;
+mod packet;
+mod poll;
+mod steering;
+mod sys;
+mod tap;
+mod udp;
+mod xdp;
+
+pub use batch::{Batch, Received, Sent};
+pub use error::Error;
+pub use interface::Interface;
+pub use netlink::InterfaceEvents;
+pub use offload::{Offload, PartialChecksum, Segmentation, Transport};
+pub use packet::{PacketOptions, PacketSocket};
+pub use poll::{Poller, Waker, wait_readable};
+pub use sys::is_own_user;
+pub use tap::Tap;
+pub use udp::{UdpSocket, path_mtu};
+pub use xdp::{Redirect, XdpSocket};

@@ -1,0 +1,155 @@
+//! The XDP program that hands one ethertype to `AF_XDP` sockets.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+
+use super::XdpSocket;
+use crate::Interface;
+use crate::error::{Doing, Error};
+use crate::sys::{check, own};
+
+// From the kernel's `linux/bpf.h` and `linux/if_link.h`.
+const MAP_CREATE: i32 = 0;
+const MAP_UPDATE: i32 = 2;
+const PROGRAM_LOAD: i32 = 5;
+const LINK_CREATE: i32 = 28;
+const MAP_TYPE_XSKMAP: u32 = 17;
+const PROGRAM_TYPE_XDP: u32 = 6;
+const ATTACH_TYPE_XDP: u32 = 37;
+const DRIVER_MODE: u32 = 1 << 2;
+const HELPER_REDIRECT_MAP: i32 = 51;
+const XDP_PASS: i32 = 2;
+
+/// An attached program. The kernel detaches it when this is dropped or the process dies.
+///
+/// Other frames, and those that arrive on a queue without a socket, go on to the network stack.
+pub struct Redirect {
+    _link: OwnedFd,
+}
+
+impl Redirect {
+    /// Attaches the program in the interface's driver. `sockets[n]` must be bound to queue `n`.
+    pub fn attach(
+        interface: &Interface,
+        ethertype: u16,
+        sockets: &[XdpSocket],
+    ) -> Result<Self, Error> {
+        let attach = || {
+            let map = socket_map(sockets)?;
+            let program = load(&instructions(ethertype, &map))?;
+            let request = [
+                program.as_raw_fd() as u32,
+                interface.index,
+                ATTACH_TYPE_XDP,
+                DRIVER_MODE,
+            ];
+            // SAFETY: the request holds no pointers, and the call returns a new descriptor.
+            unsafe { own(bpf(LINK_CREATE, &request)) }
+        };
+        let action = format!("attach an XDP program to {}", interface.name);
+        Ok(Self {
+            _link: attach().doing_with("CAP_BPF and CAP_NET_ADMIN", action)?,
+        })
+    }
+}
+
+/// # Safety
+///
+/// `request` must be the start of `union bpf_attr` for `command`, with valid pointers.
+unsafe fn bpf<T>(command: i32, request: &T) -> i32 {
+    // SAFETY: the caller's promise.
+    unsafe { libc::syscall(libc::SYS_bpf, command, &raw const *request, size_of::<T>()) as i32 }
+}
+
+fn socket_map(sockets: &[XdpSocket]) -> io::Result<OwnedFd> {
+    #[repr(C)]
+    struct Update {
+        map: [u32; 2],
+        key: u64,
+        value: u64,
+    }
+
+    // SAFETY: the request holds no pointers, and the call returns a new descriptor.
+    let map = unsafe {
+        own(bpf(
+            MAP_CREATE,
+            &[MAP_TYPE_XSKMAP, 4, 4, sockets.len() as u32],
+        ))
+    }?;
+    for (queue, socket) in (0u32..).zip(sockets) {
+        let fd = socket.as_fd().as_raw_fd();
+        let update = Update {
+            map: [map.as_raw_fd() as u32, 0],
+            key: &raw const queue as u64,
+            value: &raw const fd as u64,
+        };
+        // SAFETY: the key and the value are four bytes each, as the map's are.
+        check(unsafe { bpf(MAP_UPDATE, &update) })?;
+    }
+    Ok(map)
+}
+
+fn load(instructions: &[Instruction]) -> io::Result<OwnedFd> {
+    #[repr(C)]
+    struct Load {
+        kind: u32,
+        count: u32,
+        instructions: u64,
+        licence: u64,
+        unused: [u64; 3],
+        name: [u8; 16],
+    }
+
+    let request = Load {
+        kind: PROGRAM_TYPE_XDP,
+        count: instructions.len() as u32,
+        instructions: instructions.as_ptr() as u64,
+        licence: c"MIT".as_ptr() as u64,
+        unused: [0; 3],
+        name: *b"planecrypt_xsk\0\0",
+    };
+    // SAFETY: both pointers are valid for the call, which returns a new descriptor.
+    unsafe { own(bpf(PROGRAM_LOAD, &request)) }
+}
+
+#[repr(C)]
+struct Instruction {
+    opcode: u8,
+    registers: u8,
+    offset: i16,
+    immediate: i32,
+}
+
+fn instructions(ethertype: u16, map: &OwnedFd) -> [Instruction; 15] {
+    let step = |opcode, to: u8, from: u8, offset, immediate| {
+        let registers = if cfg!(target_endian = "little") {
+            from << 4 | to
+        } else {
+            to << 4 | from
+        };
+        Instruction {
+            opcode,
+            registers,
+            offset,
+            immediate,
+        }
+    };
+    let ethertype = i32::from(ethertype.to_be());
+    [
+        step(0x61, 2, 1, 0, 0),                   // r2 = context->data
+        step(0x61, 3, 1, 4, 0),                   // r3 = context->data_end
+        step(0xbf, 4, 2, 0, 0),                   // r4 = r2
+        step(0x07, 4, 0, 0, 14),                  // r4 += the Ethernet header's length
+        step(0x2d, 4, 3, 8, 0),                   // if r4 > r3, pass
+        step(0x69, 4, 2, 12, 0),                  // r4 = the frame's ethertype
+        step(0x55, 4, 0, 6, ethertype),           // if it is another, pass
+        step(0x61, 2, 1, 16, 0),                  // r2 = context->rx_queue_index
+        step(0x18, 1, 1, 0, map.as_raw_fd()),     // r1 = the map
+        step(0x00, 0, 0, 0, 0),                   // (the second half of that load)
+        step(0xb7, 3, 0, 0, XDP_PASS),            // r3 = the verdict if there is no socket
+        step(0x85, 0, 0, 0, HELPER_REDIRECT_MAP), // r0 = bpf_redirect_map(r1, r2, r3)
+        step(0x95, 0, 0, 0, 0),                   // return r0
+        step(0xb7, 0, 0, 0, XDP_PASS),            // pass: r0 = XDP_PASS
+        step(0x95, 0, 0, 0, 0),                   // return r0
+    ]
+}
