@@ -8,6 +8,7 @@ mod link;
 mod outcome;
 #[cfg(feature = "switch")]
 mod p4;
+mod target;
 #[cfg(feature = "xdp")]
 mod xdp;
 

@@ -1,1 +1,19 @@
-//! The layouts of planecrypt's frames.
+//! The layouts of planecrypt's frames: the one place that knows an offset.
+//!
+//! Offsets count from the start of the Ethernet header, and numbers are big-endian.
+
+pub mod attest;
+pub mod cipher;
+pub mod ethernet;
+pub mod link;
+pub mod sealed;
+
+use std::ops::Range;
+
+/// The `N` bytes of a field. `frame` must be long enough, and `field` that wide.
+#[inline]
+fn read<const N: usize>(frame: &[u8], field: Range<usize>) -> [u8; N] {
+    let mut bytes = [0; N];
+    bytes.copy_from_slice(&frame[field]);
+    bytes
+}

@@ -1,0 +1,118 @@
+//! A cipher frame: an Ethernet frame whose payload is encrypted but not authenticated.
+
+use std::ops::Range;
+
+use planecrypt_primitives::Stream;
+
+use crate::{ethernet, read};
+
+/// IEEE 802's second ethertype for local use.
+pub const ETHERTYPE: u16 = 0x88b6;
+/// The version of this layout.
+pub const VERSION: u8 = 1;
+
+/// The version in the high four bits. The low four are zero.
+pub const VERSION_AND_FLAGS: usize = 14;
+/// The cipher's number.
+pub const ALGORITHM: usize = 15;
+/// Which of the receiver's keys encrypted the frame.
+pub const KEY_ID: Range<usize> = 16..18;
+/// The ethertype of the frame before it was encrypted.
+pub const INNER_ETHERTYPE: Range<usize> = 18..20;
+/// The payload's length. Whatever follows that many bytes is padding.
+pub const LENGTH: Range<usize> = 20..22;
+/// The block counter's high word, little-endian, then the 8-byte nonce: for ChaCha, together the
+/// nonce of RFC 8439. The counter's low word starts at 0.
+pub const NONCE: Range<usize> = 22..34;
+/// The bytes before the payload, the Ethernet header included.
+pub const HEADER_LEN: usize = NONCE.end;
+
+/// The ciphers, in the order of their numbers from 1.
+const ALGORITHMS: [Stream; 11] = [
+    Stream::ChaCha8,
+    Stream::ChaCha12,
+    Stream::ChaCha20,
+    Stream::Forro6,
+    Stream::Forro10,
+    Stream::Forro14,
+    Stream::Xote6,
+    Stream::Xote10,
+    Stream::Xote14,
+    Stream::XChaCha20,
+    Stream::XForro14,
+];
+
+/// A cipher's number on the wire.
+pub fn algorithm_number(cipher: Stream) -> u8 {
+    ALGORITHMS
+        .iter()
+        .position(|&listed| listed == cipher)
+        .map_or(0, |index| index as u8 + 1)
+}
+
+/// Why bytes are not a cipher frame that this version can read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ParseError {
+    /// The ethertype is another, or missing.
+    NotEncrypted,
+    /// The frame ends before its header or its payload does.
+    Truncated,
+    /// The version is not [`VERSION`].
+    UnknownVersion,
+    /// The cipher's number is not assigned.
+    UnknownAlgorithm,
+}
+
+/// The fields between the ethertype and the payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    /// The cipher.
+    pub algorithm: Stream,
+    /// See [`KEY_ID`].
+    pub key_id: u16,
+    /// See [`INNER_ETHERTYPE`].
+    pub inner_ethertype: u16,
+    /// See [`LENGTH`].
+    pub payload_len: u16,
+    /// See [`NONCE`].
+    pub nonce: [u8; 12],
+}
+
+impl Header {
+    /// Reads the header, and checks that `frame` holds all the payload that it announces.
+    pub fn parse(frame: &[u8]) -> Result<Self, ParseError> {
+        if ethernet::ethertype(frame) != Some(ETHERTYPE) {
+            return Err(ParseError::NotEncrypted);
+        }
+        let (header, payload) = frame
+            .split_at_checked(HEADER_LEN)
+            .ok_or(ParseError::Truncated)?;
+        if header[VERSION_AND_FLAGS] != VERSION << 4 {
+            return Err(ParseError::UnknownVersion);
+        }
+        let algorithm = ALGORITHMS.get(usize::from(header[ALGORITHM]).wrapping_sub(1));
+        let header = Self {
+            algorithm: *algorithm.ok_or(ParseError::UnknownAlgorithm)?,
+            key_id: u16::from_be_bytes(read(header, KEY_ID)),
+            inner_ethertype: u16::from_be_bytes(read(header, INNER_ETHERTYPE)),
+            payload_len: u16::from_be_bytes(read(header, LENGTH)),
+            nonce: read(header, NONCE),
+        };
+        if payload.len() < header.payload_len.into() {
+            return Err(ParseError::Truncated);
+        }
+        Ok(header)
+    }
+
+    /// Writes the ethertype and these fields, and leaves the addresses.
+    pub fn write(&self, header: &mut [u8; HEADER_LEN]) {
+        header[ethernet::ETHERTYPE].copy_from_slice(&ETHERTYPE.to_be_bytes());
+        header[VERSION_AND_FLAGS] = VERSION << 4;
+        header[ALGORITHM] = algorithm_number(self.algorithm);
+        header[KEY_ID].copy_from_slice(&self.key_id.to_be_bytes());
+        header[INNER_ETHERTYPE].copy_from_slice(&self.inner_ethertype.to_be_bytes());
+        header[LENGTH].copy_from_slice(&self.payload_len.to_be_bytes());
+        header[NONCE].copy_from_slice(&self.nonce);
+    }
+}

@@ -1,0 +1,1 @@
+//! A link's handshake and control messages.
