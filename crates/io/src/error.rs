@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use planecrypt_engine::DropReason;
+
 /// A failure that names its file, its place and its cause.
 #[derive(Debug)]
 pub struct Error {
@@ -33,6 +35,14 @@ pub enum ErrorKind {
     /// Frames of two link types were bound for one pcap file.
     #[error("a pcap file cannot hold both link type {0} and link type {1}; write pcapng instead")]
     MixedLinkTypes(u16, u16),
+    /// A frame could not be encrypted, and to go on without it would lose it.
+    #[error("frame {frame} cannot be encrypted: {reason}")]
+    Refused {
+        /// Its number in the capture, from 1.
+        frame: u64,
+        /// What the packet function said.
+        reason: DropReason,
+    },
 }
 
 /// Formats an [`ErrorKind::Invalid`].

@@ -11,8 +11,8 @@ use crate::Error;
 /// An open input and the name that errors give it.
 #[derive(Debug)]
 pub struct Input {
-    pub(crate) name: String,
-    pub(crate) file: File,
+    name: String,
+    file: File,
     metadata: Metadata,
 }
 
@@ -53,6 +53,12 @@ impl Input {
     /// What the file system says of the open file.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+}
+
+impl io::Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer)
     }
 }
 

@@ -3,6 +3,8 @@
 pub mod capture;
 mod error;
 mod input;
+pub mod job;
+pub mod keyfile;
 mod output;
 
 pub use error::{Error, ErrorKind};

@@ -22,6 +22,8 @@
 //! `pcap-parser` adds options when it writes, both collect each packet's options in a `Vec`, and
 //! libpcap merges a file's interfaces into one.
 
+mod encoder;
+mod interfaces;
 mod order;
 pub(crate) mod pcap;
 pub(crate) mod pcapng;
@@ -30,6 +32,7 @@ mod record;
 mod source;
 mod writer;
 
+pub(crate) use encoder::Encoder;
 pub(crate) use order::ByteOrder;
 pub use reader::Reader;
 pub use record::Packet;

@@ -40,8 +40,8 @@ struct Port {
 impl Reader {
     /// Opens the capture at `path`, or standard input if it is `-`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let Input { name, file, .. } = Input::open(path)?;
-        Self::new(name, file)
+        let input = Input::open(path)?;
+        Self::new(input.name().to_owned(), input)
     }
 
     /// Reads a capture from `bytes`, which need no buffering. Errors call it `name`.
@@ -100,9 +100,22 @@ impl Reader {
         bytes.len() >= self.prefix_len() && self.measure().is_ok_and(|len| len <= bytes.len())
     }
 
-    /// An error about the record read last.
+    /// Waits for the start of the next record and gives its length, or `None` at the end.
+    pub(crate) fn peek_len(&mut self) -> Result<Option<usize>, Error> {
+        self.next_len().map_err(|kind| self.error(kind))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Where the record being read starts; at the end, the length of the capture.
+    pub(crate) fn place(&self) -> u64 {
+        self.place.bytes
+    }
+
     #[cold]
-    pub(crate) fn error(&self, kind: ErrorKind) -> Error {
+    fn error(&self, kind: ErrorKind) -> Error {
         Error::new(&self.name, kind).at(self.place)
     }
 
@@ -132,9 +145,8 @@ impl Reader {
         Ok(len as usize)
     }
 
-    /// Consumes the next record, notes what it says of those that follow, and gives its length.
     #[inline]
-    fn advance(&mut self) -> Result<Option<usize>, ErrorKind> {
+    fn next_len(&mut self) -> Result<Option<usize>, ErrorKind> {
         self.place = self.source.offset();
         if !self.source.fill(self.prefix_len())? {
             return match self.source.buffered().len() {
@@ -145,7 +157,15 @@ impl Reader {
                 _ => Err(self.cut("the header of a record")),
             };
         }
-        let len = self.measure()?;
+        self.measure().map(Some)
+    }
+
+    /// Consumes the next record, notes what it says of those that follow, and gives its length.
+    #[inline]
+    fn advance(&mut self) -> Result<Option<usize>, ErrorKind> {
+        let Some(len) = self.next_len()? else {
+            return Ok(None);
+        };
         if !self.source.fill(len)? {
             return Err(self.cut(&format!("a record of {len} bytes")));
         }

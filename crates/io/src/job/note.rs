@@ -1,0 +1,103 @@
+//! The note that a sealed capture keeps of the link type and snap length it had before.
+//!
+//! Each frame carries its own link type, under its tag, so frames open without the note. It
+//! serves to give back the rest: the snap length, and the link type where there is no frame.
+
+use crate::capture::pcapng::interface::Interface;
+use crate::capture::pcapng::options::{self, COMMENT, END};
+use crate::capture::{ETHERNET, USUAL_SNAP_LEN, pcap};
+
+/// What a snap length grows by. Many files hold frames longer than their snap length, and a
+/// header is written before its frames are seen, so this alone covers any usual frame.
+const WIDENING: u32 = USUAL_SNAP_LEN + 128;
+
+/// The bits of a pcap link word that the format reserves as zero.
+const MARK_BITS: u32 = 0x01ff_0000;
+/// What stands in those bits when the header's reserved word holds a note of version 1.
+const MARK: u32 = 0x01c1_0000;
+/// Set in the note if the snap length was widened.
+const WIDENED: u32 = 0x0200_0000;
+
+/// How the interface comment that holds a note starts.
+const PREFIX: &str = "planecrypt v1: was link type ";
+const BEFORE_SNAP_LEN: &str = ", snap length ";
+/// Ends the note of an interface that had no option list at all.
+const BARE: &str = ", no options";
+
+/// Readers keep a snap length in a signed integer.
+fn widen(snap_len: u32) -> Option<u32> {
+    snap_len
+        .checked_add(WIDENING)
+        .filter(|&wide| i32::try_from(wide).is_ok())
+}
+
+pub fn add_to_header(header: &mut pcap::Header) {
+    let wide = widen(header.snap_len);
+    header.reserved = header.link & !(MARK_BITS | WIDENED) | MARK | wide.map_or(0, |_| WIDENED);
+    header.snap_len = wide.unwrap_or(header.snap_len);
+    header.link = ETHERNET.into();
+}
+
+/// Puts back what the header's note says. False if it has none.
+pub fn take_from_header(header: &mut pcap::Header) -> bool {
+    if header.reserved & MARK_BITS != MARK {
+        return false;
+    }
+    if header.reserved & WIDENED != 0 {
+        header.snap_len = header
+            .snap_len
+            .checked_sub(WIDENING)
+            .unwrap_or(header.snap_len);
+    }
+    header.link = header.reserved & !(MARK_BITS | WIDENED);
+    header.reserved = 0;
+    true
+}
+
+/// The note is a comment, because `editcap` and `mergecap` drop options that they do not know.
+pub fn add_to_interface(interface: &mut Interface) {
+    let Interface {
+        order,
+        link_type,
+        snap_len,
+        ..
+    } = *interface;
+    let bare = interface.options.is_empty();
+    let ending = if bare { BARE } else { "" };
+    let note = format!("{PREFIX}{link_type}{BEFORE_SNAP_LEN}{snap_len}{ending}");
+    let mut list = Vec::new();
+    options::encode(order, COMMENT, note.as_bytes(), &mut list);
+    if bare {
+        options::encode(order, END, &[], &mut list);
+    }
+    interface.options.splice(..0, list);
+    interface.link_type = ETHERNET;
+    if snap_len != 0 {
+        interface.snap_len = widen(snap_len).unwrap_or(snap_len);
+    }
+}
+
+/// Puts back what the interface's note says. False if it has none.
+pub fn take_from_interface(interface: &mut Interface) -> bool {
+    let found = options::parse(interface.order, &interface.options)
+        .filter(|option| option.code == COMMENT)
+        .find_map(|option| Some((option.span, parse(option.value)?)));
+    let Some((span, (link_type, snap_len, bare))) = found else {
+        return false;
+    };
+    interface.options.drain(span);
+    if bare && interface.options == [0; 4] {
+        interface.options.clear();
+    }
+    (interface.link_type, interface.snap_len) = (link_type, snap_len);
+    true
+}
+
+fn parse(comment: &[u8]) -> Option<(u16, u32, bool)> {
+    let fields = str::from_utf8(comment).ok()?.strip_prefix(PREFIX)?;
+    let (fields, bare) = fields
+        .strip_suffix(BARE)
+        .map_or((fields, false), |rest| (rest, true));
+    let (link_type, snap_len) = fields.split_once(BEFORE_SNAP_LEN)?;
+    Some((link_type.parse().ok()?, snap_len.parse().ok()?, bare))
+}
