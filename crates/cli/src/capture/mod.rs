@@ -1,12 +1,90 @@
-//! The capture commands.
+//! The commands on captures and key files: `keygen`, `seal`, `open` and `cipher`.
 
+mod keygen;
+mod options;
+mod progress;
+mod run;
+mod summary;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use planecrypt_engine::{Direction, Opener};
+use planecrypt_io::job::Job;
+use planecrypt_primitives::{Aead, Stream};
+
+use self::options::Options;
+use self::run::{Action, run};
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Make a new key file
+    Keygen(keygen::Arguments),
+    /// Encrypt and authenticate every frame of a capture
+    Seal {
+        /// The authenticated cipher
+        #[arg(long, default_value_t = Aead::ChaCha20Poly1305, ignore_case = true)]
+        #[arg(value_parser = PossibleValuesParser::new(Aead::NAMES).try_map(|it| it.parse::<Aead>()))]
+        suite: Aead,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Check and decrypt a sealed capture, dropping forged and replayed frames
+    Open(Options),
+    /// Encrypt Ethernet payloads with a bare stream cipher, which detects no change (prefer seal)
+    Cipher {
+        /// The stream cipher. Decryption reads it from each frame
+        #[arg(long, default_value_t = Stream::ChaCha20, ignore_case = true)]
+        #[arg(value_parser = PossibleValuesParser::new(Stream::NAMES).try_map(|it| it.parse::<Stream>()))]
+        alg: Stream,
+        /// Decrypt instead
+        #[arg(long, short)]
+        decrypt: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        match self {
+            Self::Keygen(arguments) => arguments.run(),
+            Self::Seal { suite, options } => {
+                let kernel = options.target.kernel()?;
+                let key = options.secret()?.seal_key(suite, Direction::Stored);
+                run(Action::Seal, &options, || {
+                    Ok(Job::seal(kernel, &key, options.threads())?)
+                })
+            }
+            Self::Open(options) => {
+                let kernel = options.target.kernel()?;
+                let opener = Opener::for_secret(kernel, &options.secret()?, Direction::Stored);
+                run(Action::Open, &options, || {
+                    Ok(Job::open(opener.clone(), options.threads()))
+                })
+            }
+            Self::Cipher {
+                alg,
+                decrypt,
+                options,
+            } => {
+                let (kernel, secret) = (options.target.kernel()?, options.secret()?);
+                let threads = options.threads();
+                if decrypt {
+                    run(Action::Decrypt, &options, || {
+                        Ok(Job::decrypt(kernel, &secret, threads))
+                    })
+                } else {
+                    run(Action::Encrypt, &options, || {
+                        Ok(Job::encrypt(kernel, &secret, alg, threads)?)
+                    })
+                }
+            }
+        }
     }
+}
+
+/// Tells the user something on standard error, if anyone is listening there.
+fn warn(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "planecrypt: {message}");
 }

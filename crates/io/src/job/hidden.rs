@@ -7,7 +7,7 @@ use planecrypt_engine::{DropReason, Frame, Opener, Sealer};
 use planecrypt_wire::sealed::HEADER_LEN;
 
 use crate::capture::pcapng::{self, Block, kind, options};
-use crate::capture::{ByteOrder, Form, RawPacket};
+use crate::capture::{ByteOrder, Envelope, Form, RawPacket};
 
 /// The type of a block that holds a sealed block, in version 1. The top bit means local use.
 pub const KIND: u32 = 0x8050_4301;
@@ -47,12 +47,8 @@ pub fn readable_options<'a>(packet: &RawPacket<'a>) -> impl Iterator<Item = Rang
 
 /// Appends the packet's shell.
 pub fn encode_shell(packet: &RawPacket, out: &mut Vec<u8>) {
-    let mut shell = RawPacket {
-        data: &[],
-        ..*packet
-    };
-    shell.envelope.uncaptured = packet.original_len();
-    pcapng::packet::encode(&shell, out);
+    let data = &[];
+    pcapng::packet::encode(&RawPacket { data, ..*packet }, out);
 }
 
 /// The packet without a frame that `block` holds, if it is a shell.
@@ -62,8 +58,8 @@ pub fn decode_shell(block: Block<'_>) -> Option<RawPacket<'_>> {
 
 /// Gives `packet` back its form and options, unless the shell was left by some other packet.
 pub fn restore<'a>(packet: &mut RawPacket<'a>, shell: RawPacket<'a>) {
-    let identity = |it: &RawPacket| (it.envelope.interface, it.envelope.time, it.original_len());
-    if identity(packet) == identity(&shell) {
+    let identity = |it: Envelope| (it.interface, it.time, it.uncaptured);
+    if identity(packet.envelope) == identity(shell.envelope) {
         (packet.envelope.form, packet.options) = (shell.envelope.form, shell.options);
     }
 }

@@ -11,11 +11,16 @@ use crate::capture::{ETHERNET, USUAL_SNAP_LEN, pcap};
 /// header is written before its frames are seen, so this alone covers any usual frame.
 const WIDENING: u32 = USUAL_SNAP_LEN + 128;
 
-/// The bits of a pcap link word that the format reserves as zero.
-const MARK_BITS: u32 = 0x01ff_0000;
-/// What stands in those bits when the header's reserved word holds a note of version 1.
-const MARK: u32 = 0x01c1_0000;
-/// Set in the note if the snap length was widened.
+/// The bits of a pcap link word that the format reserves as zero. In the header's reserved word,
+/// the note fills them with the three fields below, and the other bits with the former link word.
+const NOTE_BITS: u32 = 0x03ff_0000;
+/// Says that this is a note of version 1, by being [`MARK`].
+const MARK_BITS: u32 = 0x01f0_0000;
+const MARK: u32 = 0x01d0_0000;
+/// How many more times the file was sealed after the first.
+const LAYER_BITS: u32 = 0x000f_0000;
+const ONE_LAYER: u32 = 0x0001_0000;
+/// Set if the snap length was widened.
 const WIDENED: u32 = 0x0200_0000;
 
 /// How the interface comment that holds a note starts.
@@ -31,17 +36,29 @@ fn widen(snap_len: u32) -> Option<u32> {
         .filter(|&wide| i32::try_from(wide).is_ok())
 }
 
+fn has_note(header: &pcap::Header) -> bool {
+    header.reserved & MARK_BITS == MARK && header.link == ETHERNET.into()
+}
+
 pub fn add_to_header(header: &mut pcap::Header) {
+    if has_note(header) && header.reserved & LAYER_BITS != LAYER_BITS {
+        header.reserved += ONE_LAYER;
+        return;
+    }
     let wide = widen(header.snap_len);
-    header.reserved = header.link & !(MARK_BITS | WIDENED) | MARK | wide.map_or(0, |_| WIDENED);
+    header.reserved = header.link & !NOTE_BITS | MARK | wide.map_or(0, |_| WIDENED);
     header.snap_len = wide.unwrap_or(header.snap_len);
     header.link = ETHERNET.into();
 }
 
 /// Puts back what the header's note says. False if it has none.
 pub fn take_from_header(header: &mut pcap::Header) -> bool {
-    if header.reserved & MARK_BITS != MARK {
+    if !has_note(header) {
         return false;
+    }
+    if header.reserved & LAYER_BITS != 0 {
+        header.reserved -= ONE_LAYER;
+        return true;
     }
     if header.reserved & WIDENED != 0 {
         header.snap_len = header
@@ -49,8 +66,7 @@ pub fn take_from_header(header: &mut pcap::Header) -> bool {
             .checked_sub(WIDENING)
             .unwrap_or(header.snap_len);
     }
-    header.link = header.reserved & !(MARK_BITS | WIDENED);
-    header.reserved = 0;
+    header.link = std::mem::take(&mut header.reserved) & !NOTE_BITS;
     true
 }
 

@@ -1,0 +1,58 @@
+//! The arguments that every command over a capture takes.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use planecrypt_engine::Secret;
+use planecrypt_io::keyfile;
+
+use super::warn;
+use crate::target::Target;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The key file, from `keygen`
+    #[arg(long, short, value_name = "KEYFILE")]
+    pub key: PathBuf,
+    /// Where the cryptography runs
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub target: Target,
+    /// How many threads to use (16 at most), or 0 for one per core. The order of frames is kept
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    threads: usize,
+    /// Write pcapng even if the input is pcap
+    #[arg(long)]
+    pub pcapng: bool,
+    /// Print the summary as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Show no progress, and no summary unless something was dropped
+    #[arg(long, short)]
+    pub quiet: bool,
+    /// The capture to read: pcap or pcapng, plain or gzip; `-` is standard input
+    #[arg(value_name = "IN")]
+    pub input: PathBuf,
+    /// The capture to write, compressed if it ends in .gz; `-` is standard output
+    #[arg(value_name = "OUT")]
+    pub output: PathBuf,
+}
+
+impl Options {
+    /// Reads the key file.
+    pub fn secret(&self) -> anyhow::Result<Secret> {
+        let secret = keyfile::read(&self.key)?;
+        if keyfile::is_exposed(&self.key) {
+            let key = self.key.display();
+            warn(format_args!(
+                "warning: other users can read {key}; `chmod 600` it"
+            ));
+        }
+        Ok(secret)
+    }
+
+    pub fn threads(&self) -> NonZero<usize> {
+        NonZero::new(self.threads)
+            .or_else(|| std::thread::available_parallelism().ok())
+            .unwrap_or(NonZero::<usize>::MIN)
+    }
+}

@@ -1,0 +1,133 @@
+//! The report at the end of a run, as text or JSON.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::Context;
+use indicatif::{DecimalBytes, HumanCount};
+use planecrypt_engine::{Drops, Reason};
+use planecrypt_io::job::Report;
+
+use super::run::Action;
+
+/// The version of the JSON.
+const VERSION: u32 = 1;
+
+type Counts = BTreeMap<&'static str, u64>;
+
+#[derive(serde::Serialize)]
+pub struct Summary {
+    version: u32,
+    action: Action,
+    frames_read: u64,
+    frames_written: u64,
+    frames_dropped: u64,
+    drops: Counts,
+    blocks: u64,
+    block_drops: Counts,
+    bytes_read: u64,
+    bytes_written: u64,
+    cut_at: Option<u64>,
+    output_written: bool,
+    seconds: f64,
+}
+
+impl Summary {
+    pub fn new(action: Action, report: &Report, output_written: bool, elapsed: Duration) -> Self {
+        let counts = |drops: &Drops| {
+            drops
+                .iter()
+                .map(|(why, count)| (why.name(), count))
+                .collect()
+        };
+        Self {
+            version: VERSION,
+            action,
+            frames_read: report.frames_read,
+            frames_written: report.frames_written,
+            frames_dropped: report.drops.total(),
+            drops: counts(&report.drops),
+            blocks: report.blocks,
+            block_drops: counts(&report.block_drops),
+            bytes_read: report.bytes_read,
+            bytes_written: if output_written {
+                report.bytes_written
+            } else {
+                0
+            },
+            cut_at: report.cut.as_ref().and_then(|cut| cut.offset()),
+            output_written,
+            seconds: elapsed.as_secs_f64(),
+        }
+    }
+
+    /// Prints to standard output, unless the capture has gone there.
+    pub fn print(&self, json: bool, stdout_is_taken: bool) -> anyhow::Result<()> {
+        let text = if json {
+            serde_json::to_string(self)? + "\n"
+        } else {
+            self.to_string()
+        };
+        let mut stream: Box<dyn Write> = if stdout_is_taken {
+            Box::new(io::stderr())
+        } else {
+            Box::new(io::stdout())
+        };
+        match stream.write_all(text.as_bytes()) {
+            // The work is done; that nobody reads about it does not undo it.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            result => result.context("cannot print the summary"),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", self.action.past_tense())?;
+        if self.frames_dropped > 0 {
+            write!(f, "{} of ", HumanCount(self.frames_written))?;
+        }
+        write!(f, "{}", counted(self.frames_read, "frame"))?;
+        if self.blocks > 0 {
+            write!(f, " and {}", counted(self.blocks, "metadata block"))?;
+        }
+        let rate = DecimalBytes((self.bytes_read as f64 / self.seconds) as u64);
+        writeln!(
+            f,
+            ": {} in {:.2} s, {rate}/s",
+            DecimalBytes(self.bytes_read),
+            self.seconds
+        )?;
+        for (drops, noun) in [
+            (&self.drops, "frame"),
+            (&self.block_drops, "metadata block"),
+        ] {
+            let reasons: Vec<_> = drops
+                .iter()
+                .map(|(why, &count)| format!("{} {why}", HumanCount(count)))
+                .collect();
+            if !reasons.is_empty() {
+                writeln!(
+                    f,
+                    "dropped {}: {}",
+                    counted(drops.values().sum(), noun),
+                    reasons.join(", ")
+                )?;
+            }
+        }
+        if !self.output_written {
+            writeln!(f, "the output was not written")?;
+        }
+        Ok(())
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!(
+        "{} {noun}{}",
+        HumanCount(count),
+        if count == 1 { "" } else { "s" }
+    )
+}

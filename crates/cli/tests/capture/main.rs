@@ -1,0 +1,12 @@
+//! `keygen`, `seal`, `open` and `cipher`, run as a user runs them.
+
+mod build;
+mod cipher;
+mod damage;
+mod drops;
+mod files;
+mod jobs;
+mod keys;
+mod round_trip;
+mod sandbox;
+mod wireshark;
