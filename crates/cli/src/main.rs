@@ -1,6 +1,7 @@
 //! The `planecrypt` command: arguments, progress and reports over the library crates.
 
 mod capture;
+mod digest;
 #[cfg(feature = "fleet")]
 mod fleet;
 #[cfg(feature = "link")]
@@ -30,6 +31,8 @@ struct Cli {
 enum Command {
     #[command(flatten)]
     Capture(capture::Command),
+    #[command(flatten)]
+    Digest(digest::Command),
     #[cfg(feature = "link")]
     #[command(flatten)]
     Link(link::Command),
@@ -48,6 +51,7 @@ impl Command {
     fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Capture(command) => command.run(),
+            Self::Digest(command) => command.run(),
             #[cfg(feature = "link")]
             Self::Link(command) => command.run(),
             #[cfg(feature = "switch")]

@@ -21,6 +21,7 @@
 
 pub mod attest;
 mod cipher;
+pub mod digest;
 mod drops;
 mod frame;
 mod keys;

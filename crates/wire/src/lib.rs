@@ -4,6 +4,7 @@
 
 pub mod attest;
 pub mod cipher;
+pub mod digest;
 pub mod ethernet;
 pub mod link;
 pub mod sealed;

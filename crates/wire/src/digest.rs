@@ -1,0 +1,1 @@
+//! Where a digest lies in a UDP datagram.
