@@ -8,7 +8,7 @@ use planecrypt_wire::ethernet;
 use crate::sequence::Sequence;
 use crate::{CipherKey, DropReason, Frame, NoRandomness, Secret};
 
-/// The bytes that encryption adds to a frame.
+/// The bytes that encryption adds to a frame, beside up to 15 of padding.
 pub const CIPHER_OVERHEAD: usize = HEADER_LEN - ethernet::HEADER_LEN;
 
 const ADDRESSES_LEN: usize = ethernet::SOURCE.end;
@@ -31,7 +31,8 @@ impl Encrypter {
         })
     }
 
-    /// Encrypts each frame in place. It grows by [`CIPHER_OVERHEAD`] bytes at its front.
+    /// Encrypts each frame in place. It grows by [`CIPHER_OVERHEAD`] bytes at its front,
+    /// and its payload is padded to a multiple of 16 bytes.
     pub fn encrypt(&mut self, frames: &mut [Frame<'_>]) {
         for frames in frames.chunks_mut(Kernel::BATCH) {
             let mut headers = ArrayVec::<_, { Kernel::BATCH }>::new();
@@ -47,26 +48,18 @@ impl Encrypter {
     }
 
     fn add_header(&mut self, frame: &mut Frame<'_>) -> Result<Header, DropReason> {
-        let bytes = ethernet_bytes(frame)?;
-        let inner_ethertype = ethernet::ethertype(bytes).ok_or(DropReason::Truncated)?;
-        let payload_len = (bytes.len() - ethernet::HEADER_LEN)
-            .try_into()
-            .map_err(|_| DropReason::TooLong)?;
-        let start = frame
-            .range
-            .start
-            .checked_sub(CIPHER_OVERHEAD)
-            .ok_or(DropReason::NoRoom)?;
+        let clear = Header::for_frame(ethernet_bytes(frame)?, self.key.algorithm, self.key.id)
+            .map_err(drop_reason)?;
+        pad(frame, clear.padded_len() - usize::from(clear.payload_len))?;
+        let start = frame.range.start - CIPHER_OVERHEAD;
         let (stream_id, counter) = self.sequence.take().map_err(|_| DropReason::NoNonce)?;
         let mut nonce = [0; 12];
         nonce[..8].copy_from_slice(&stream_id);
         nonce[8..].copy_from_slice(&counter.to_be_bytes());
         let header = Header {
-            algorithm: self.key.algorithm,
-            key_id: self.key.id,
-            inner_ethertype,
-            payload_len,
+            is_clear: false,
             nonce,
+            ..clear
         };
         move_addresses(frame, start);
         header.write(
@@ -131,18 +124,41 @@ impl Decrypter {
     }
 
     fn read_header(&self, frame: &Frame<'_>) -> Result<Header, DropReason> {
-        let header = Header::parse(ethernet_bytes(frame)?).map_err(|error| match error {
-            ParseError::Truncated => DropReason::Truncated,
-            ParseError::UnknownVersion => DropReason::UnknownVersion,
-            ParseError::UnknownAlgorithm => DropReason::UnknownSuite,
-            _ => DropReason::NotEncrypted,
-        })?;
+        let header = Header::parse(ethernet_bytes(frame)?).map_err(drop_reason)?;
+        if header.is_clear {
+            return Err(DropReason::NotEncrypted);
+        }
         self.keys
             .iter()
             .any(|key| names(&header, key))
             .then_some(header)
             .ok_or(DropReason::UnknownKey)
     }
+}
+
+fn drop_reason(error: ParseError) -> DropReason {
+    match error {
+        ParseError::Truncated => DropReason::Truncated,
+        ParseError::UnknownVersion => DropReason::UnknownVersion,
+        ParseError::UnknownAlgorithm => DropReason::UnknownSuite,
+        ParseError::TooLong => DropReason::TooLong,
+        _ => DropReason::NotEncrypted,
+    }
+}
+
+/// Appends `zeros`, and leaves room for the header. A frame at its buffer's end moves forward.
+fn pad(frame: &mut Frame<'_>, zeros: usize) -> Result<(), DropReason> {
+    let shift = (frame.range.end + zeros).saturating_sub(frame.buffer.len());
+    if frame.range.start < shift + CIPHER_OVERHEAD {
+        return Err(DropReason::NoRoom);
+    }
+    let (start, end) = (frame.range.start - shift, frame.range.end - shift);
+    if shift > 0 {
+        frame.buffer.copy_within(frame.range.clone(), start);
+    }
+    frame.buffer[end..end + zeros].fill(0);
+    frame.range = start..end + zeros;
+    Ok(())
 }
 
 fn names(header: &Header, key: &CipherKey) -> bool {
@@ -170,8 +186,7 @@ fn xor(kernel: Kernel, key: &CipherKey, frames: &mut [Frame<'_>], headers: &[Opt
         let Some(header) = header.filter(|header| names(header, key)) else {
             continue;
         };
-        let payload =
-            &mut frame.buffer[frame.range.start + HEADER_LEN..][..header.payload_len.into()];
+        let payload = &mut frame.buffer[frame.range.start + HEADER_LEN..][..header.padded_len()];
         let [a, b, c, d, short @ ..] = header.nonce;
         let mut long = [0; 24];
         long[..12].copy_from_slice(&header.nonce);
