@@ -1,1 +1,30 @@
 //! Traces round functions, schedules them and emits programs for switches.
+//!
+//! [`generate`] is a pure function: the same [`Spec`] always gives the same text. No key is ever
+//! in that text; a [`Program`] makes the table entries that install keys at run time.
+//!
+//! ```
+//! use planecrypt_compiler::{Spec, Target, generate};
+//!
+//! let program = generate(&Spec::new("forro14".parse()?, Target::Tofino))?;
+//! assert_eq!(program.main().path, "forro14.p4");
+//! assert_eq!(program.report.recirculations(64), Some(15));
+//! # Ok::<(), planecrypt_compiler::Error>(())
+//! ```
+
+mod emit;
+mod entries;
+mod error;
+mod program;
+mod report;
+mod schedule;
+mod spec;
+mod target;
+mod trace;
+
+pub use entries::{Entries, Entry, Match};
+pub use error::Error;
+pub use program::{File, Program, generate};
+pub use report::{Passes, Report, Resources};
+pub use spec::{AttestMode, Function, Spec};
+pub use target::Target;

@@ -1,0 +1,221 @@
+//! The programs that check attestation proofs.
+
+use planecrypt_primitives::Stream;
+use planecrypt_wire::attest::{ETHERTYPE, OP, PROOF, REPLY_LEN};
+
+use super::ops::{Name, by_kind, inverse};
+use super::state::{self, slot, slot_word};
+use super::template::{Context, columns, join};
+use super::{begin, software, tofino};
+use crate::schedule::{Schedule, position};
+use crate::target::{Chip, Gress};
+use crate::trace::WORDS;
+use crate::{AttestMode, Entry, Error, File, Passes, Program, Report, Spec};
+
+const CIPHER: Stream = Stream::Forro14;
+const DROP_REASONS: &[&str] = &[
+    "none",
+    "truncated",
+    "leaving_loop",
+    "forbidden_op",
+    "unknown_op",
+    "unknown_device",
+    "wrong_proof",
+    "no_route",
+];
+/// The bytes in `pc_loop_h`.
+const LOOP_LEN: usize = 2;
+/// The devices that can have a previous credential at once, if the table holds that many.
+const ROLLOUT_DEVICES: usize = 4096;
+
+pub(crate) fn program(spec: &Spec, mode: AttestMode) -> Result<Program, Error> {
+    let devices = spec.device_limit(mode)?;
+    let (mut context, mut report) = begin(spec, spec.ports()?, DROP_REASONS);
+    (report.max_payload, report.devices) = (PROOF.len(), Some(devices));
+    context.set("Block", "Attest");
+    context.set("block", "attest");
+    context.flag("is_cipher", false);
+    context.flag("masked", mode == AttestMode::P4dra);
+    context.set("ethertype", format_args!("{ETHERTYPE:#06x}"));
+    context.set("devices", devices);
+    context.set("rollout_devices", devices.min(ROLLOUT_DEVICES));
+    let files = match spec.target.chip() {
+        Some(chip) => on_tofino(&mut context, &mut report, mode, chip)?,
+        None => in_software(&mut context, &mut report, mode)?,
+    };
+    let entries = vec![
+        Entry::new("forward", &[], "send", [1]),
+        Entry::new("controller_ports", &[0], "from_controller", []),
+        Entry::new("reports", &[], "to_controller", [0]),
+        Entry::new("requests", &[], "to_device", [1]),
+    ];
+    Ok(Program {
+        spec: spec.clone(),
+        files,
+        entries,
+        report,
+    })
+}
+
+/// Sets the statements that bring in the initial state: those of a credential's action, and the
+/// rest. `put` makes one from a word's number and its value.
+fn fill_input(context: &mut Context, mode: AttestMode, put: impl Fn(usize, String) -> String) {
+    let layout = CIPHER.core().layout();
+    let challenge =
+        ["request0", "request1", "nonce0", "nonce1"].map(|f| format!("hdr.challenge.{f}"));
+    let mut stored: Vec<_> = (0..8)
+        .map(|at| put(layout.key[at], format!("key{at}")))
+        .collect();
+    let mut after = Vec::new();
+    match mode {
+        AttestMode::Bound => {
+            let constants = layout
+                .constant_words
+                .map(|constant| format!("{constant:#010x}"));
+            let words = layout.position.into_iter().chain(layout.constant);
+            after.extend(
+                words
+                    .zip(challenge.into_iter().chain(constants))
+                    .map(|(w, v)| put(w, v)),
+            );
+        }
+        // The mask covers the words that are not the key's, in order.
+        AttestMode::P4dra => {
+            for (at, word) in (0..WORDS)
+                .filter(|word| !layout.key.contains(word))
+                .enumerate()
+            {
+                match layout.position.iter().position(|&other| other == word) {
+                    Some(index) => {
+                        stored.push(format!("masked{index} = {} ^ mask{at};", challenge[index]));
+                        after.push(put(word, format!("masked{index}")));
+                    }
+                    None => stored.push(put(word, format!("mask{at}"))),
+                }
+            }
+        }
+    }
+    context.set_lines("stored_input", stored);
+    context.set_lines("public_input", after);
+    for (name, template) in [
+        ("attest_frame", include_str!("../p4/attest/frame.p4")),
+        ("credentials", include_str!("../p4/attest/credentials.p4")),
+        ("routes", include_str!("../p4/attest/routes.p4")),
+    ] {
+        context.set(name, context.render(template).trim_end());
+    }
+}
+
+fn on_tofino(
+    context: &mut Context,
+    report: &mut Report,
+    mode: AttestMode,
+    chip: &'static Chip,
+) -> Result<Vec<File>, Error> {
+    // There is room for the device table only once, so the gress that loads must also finish.
+    let schedule = Schedule::new(CIPHER, chip, Gress::Ingress)?;
+    let shared = tofino::shared(context, &schedule, &report.recirculation_ports, LOOP_LEN)?;
+    let name = |word| slot_word(0, position(&schedule.loaded, word));
+    context.flag("tofino", true);
+    fill_input(context, mode, |word, value| {
+        format!("{0} = {0} + {value};", name(word))
+    });
+
+    context.set(
+        "zero_state",
+        columns((0..WORDS).map(|at| format!("{} = 0;", slot_word(0, at))), 4),
+    );
+    context.set(
+        "release_state",
+        state::on_each(state::slots(1), "setInvalid"),
+    );
+    let loaded = |&word| format!("hdr.{}", slot(0, position(&schedule.loaded, word)));
+    context.set(
+        "parse_finished",
+        state::extracts(schedule.finished.iter().map(loaded)),
+    );
+    for (verb, ops, [actions, calls]) in [
+        (
+            "close",
+            schedule.closing.clone(),
+            ["close_actions", "close_calls"],
+        ),
+        (
+            "undo",
+            inverse(&schedule.closing),
+            ["undo_actions", "undo_calls"],
+        ),
+    ] {
+        let (declared, called) = by_kind(verb, &ops, &[&name as Name]);
+        context.set_lines(actions, declared);
+        context.set_lines(calls, called);
+    }
+    let difference = |word| format!("{0} = {0} ^ hdr.proof.w{word};", name(word));
+    context.set_lines("difference", (0..WORDS).map(difference));
+    let keys =
+        |words: std::ops::Range<usize>| columns(words.map(|w| format!("{}: exact;", name(w))), 4);
+    context.set("low_words", keys(0..WORDS / 2));
+    context.set("high_words", keys(WORDS / 2..WORDS));
+
+    let recirculations = schedule.finish.1;
+    let recirculated_bytes = recirculations * (REPLY_LEN + LOOP_LEN + 4 * WORDS);
+    report.passes = vec![Passes {
+        bytes: PROOF.len(),
+        recirculations,
+        recirculated_bytes,
+    }];
+    report.resources = Some(tofino::resources(&schedule, REPLY_LEN - OP + LOOP_LEN, 0));
+
+    let main = format!("{}.p4", report.program);
+    let own = [
+        (main.as_str(), include_str!("../p4/tofino/main.p4")),
+        (
+            "planecrypt/attest.p4",
+            include_str!("../p4/attest/attest.p4"),
+        ),
+        (
+            "planecrypt/headers.p4",
+            include_str!("../p4/attest/headers.p4"),
+        ),
+        (
+            "planecrypt/parsers.p4",
+            include_str!("../p4/attest/parsers.p4"),
+        ),
+        ("planecrypt/proof.p4", include_str!("../p4/attest/proof.p4")),
+    ];
+    Ok(own
+        .iter()
+        .map(|&(path, template)| context.file(path, template))
+        .chain(shared)
+        .collect())
+}
+
+fn in_software(
+    context: &mut Context,
+    report: &mut Report,
+    mode: AttestMode,
+) -> Result<Vec<File>, Error> {
+    report.passes = vec![Passes {
+        bytes: PROOF.len(),
+        recirculations: 0,
+        recirculated_bytes: 0,
+    }];
+    context.flag("tofino", false);
+    fill_input(context, mode, |word, value| {
+        format!("initial.w{word} = {value};")
+    });
+    let differences = (0..WORDS).map(|word| format!("(expected.w{word} ^ hdr.proof.w{word})"));
+    context.set("difference", join(differences, " |\n    "));
+    let rounds = software::block(context, CIPHER)?;
+    Ok(vec![
+        context.file(
+            format!("{}.p4", report.program),
+            include_str!("../p4/v1model/main.p4"),
+        ),
+        context.file(
+            "planecrypt/attest.p4",
+            include_str!("../p4/v1model/attest.p4"),
+        ),
+        rounds,
+    ])
+}

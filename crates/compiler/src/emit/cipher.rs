@@ -1,0 +1,279 @@
+//! The programs that encrypt and decrypt cipher frames.
+
+use planecrypt_primitives::Stream;
+use planecrypt_wire::cipher::{self as wire, HEADER_LEN, ROW_LEN};
+use planecrypt_wire::ethernet;
+
+use super::ops::byte_swapped;
+use super::template::{Context, block, join};
+use super::{begin, keystream, software, tofino};
+use crate::schedule::Schedule;
+use crate::spec::BLOCK_LEN;
+use crate::target::{Chip, Gress};
+use crate::{Entry, Error, File, Passes, Program, Report, Spec};
+
+const DROP_REASONS: &[&str] = &[
+    "none",
+    "truncated",
+    "forged_loop",
+    "leaving_loop",
+    "bad_header",
+    "wrong_algorithm",
+    "bad_length",
+    "no_seed",
+    "unknown_key",
+];
+/// The bytes in `pc_loop_h`.
+const LOOP_LEN: usize = 6;
+const ROWS_PER_BLOCK: usize = BLOCK_LEN / ROW_LEN;
+
+pub(crate) fn program(spec: &Spec, cipher: Stream) -> Result<Program, Error> {
+    if cipher.is_extended() {
+        return Err(Error::UnknownFunction(cipher.to_string()));
+    }
+    let max_payload = spec.payload_limit(cipher)?;
+    let (mut context, mut report) = begin(spec, spec.ports()?, DROP_REASONS);
+    report.max_payload = max_payload;
+    context.set("max_payload", max_payload);
+    context.set("ethertype", format_args!("{:#06x}", wire::ETHERTYPE));
+    context.set("encrypted", format_args!("{:#04x}", wire::VERSION << 4));
+    context.set(
+        "clear",
+        format_args!("{:#04x}", wire::VERSION << 4 | wire::CLEAR),
+    );
+    context.set("loop_marker", format_args!("{:#04x}", wire::LOOP_MARKER));
+    context.set("algorithm", wire::algorithm_number(cipher));
+    context.set(
+        "cipher_header",
+        context
+            .render(include_str!("../p4/cipher/frame.p4"))
+            .trim_end(),
+    );
+    let files = match spec.target.chip() {
+        Some(chip) => on_tofino(&mut context, &mut report, cipher, chip)?,
+        None => in_software(&mut context, &mut report, cipher)?,
+    };
+    let entries = vec![Entry::new("forward", &[], "send", [1])];
+    Ok(Program {
+        spec: spec.clone(),
+        files,
+        entries,
+        report,
+    })
+}
+
+/// The longest payload that takes each number of rows.
+fn sizes(max_payload: usize) -> impl Iterator<Item = usize> {
+    (1..=max_payload.div_ceil(ROW_LEN)).map(move |rows| max_payload.min(rows * ROW_LEN))
+}
+
+fn on_tofino(
+    context: &mut Context,
+    report: &mut Report,
+    cipher: Stream,
+    chip: &'static Chip,
+) -> Result<Vec<File>, Error> {
+    // Finishing in egress can save a pass, but its parser must then reach the payload.
+    let finisher = if chip.egress_depth.is_some() {
+        Gress::Ingress
+    } else {
+        Gress::Egress
+    };
+    let schedule = Schedule::new(cipher, chip, finisher)?;
+    let blocks = report.max_payload.div_ceil(BLOCK_LEN);
+    context.set("Block", "Cipher");
+    context.set("block", "cipher");
+    context.flag("is_cipher", true);
+    context.flag("interleaved", schedule.lanes > 1);
+    context.flag("egress_finishes", finisher == Gress::Egress);
+    context.flag("one_block", blocks == 1);
+    let shared = tofino::shared(context, &schedule, &report.recirculation_ports, LOOP_LEN)?;
+    keystream::fill(context, &schedule, cipher.core().layout())?;
+    fill_payload(context, report.max_payload);
+    context.set("lap_after_finish", schedule.finish.1 + 1);
+    let finishing = context.render(include_str!("../p4/cipher/parse_finish.p4"));
+    context.set("parse_finish", finishing.trim_end());
+
+    report.passes = sizes(report.max_payload)
+        .map(|bytes| passes(&schedule, bytes))
+        .collect();
+    let buffered = blocks + schedule.lanes;
+    let header_bytes = HEADER_LEN - ethernet::HEADER_LEN + LOOP_LEN + buffered * BLOCK_LEN;
+    report.resources = Some(tofino::resources(
+        &schedule,
+        header_bytes,
+        keystream::HASHES,
+    ));
+
+    let main = format!("{cipher}.p4");
+    let own = [
+        (main.as_str(), include_str!("../p4/tofino/main.p4")),
+        ("example.p4", include_str!("../p4/cipher/example.p4")),
+        (
+            "planecrypt/cipher.p4",
+            include_str!("../p4/cipher/cipher.p4"),
+        ),
+        (
+            "planecrypt/headers.p4",
+            include_str!("../p4/cipher/headers.p4"),
+        ),
+        (
+            "planecrypt/parsers.p4",
+            include_str!("../p4/cipher/parsers.p4"),
+        ),
+        ("planecrypt/admit.p4", include_str!("../p4/cipher/admit.p4")),
+        ("planecrypt/load.p4", include_str!("../p4/cipher/load.p4")),
+        (
+            "planecrypt/finish.p4",
+            include_str!("../p4/cipher/finish.p4"),
+        ),
+    ];
+    Ok(own
+        .iter()
+        .map(|&(path, template)| context.file(path, template))
+        .chain(shared)
+        .collect())
+}
+
+/// Sets what depends on the longest payload: its lengths, and the blocks to skip to reach one.
+fn fill_payload(context: &mut Context, max_payload: usize) {
+    let length = |(bytes, rows): (usize, usize)| {
+        format!("{}..{bytes}: enter_loop({rows});", (rows - 1) * ROW_LEN + 1)
+    };
+    context.set_lines("length_entries", sizes(max_payload).zip(1..).map(length));
+    let earlier = || 1..max_payload.div_ceil(BLOCK_LEN);
+    context.set_lines(
+        "block_entries",
+        earlier().map(|block| format!("{block}: add_block({block});")),
+    );
+    context.set_lines(
+        "done_members",
+        earlier()
+            .rev()
+            .map(|back| format!("pc_block_h done{back};")),
+    );
+    context.set_lines(
+        "skip_cases",
+        earlier().map(|block| format!("{block}: skip{block};")),
+    );
+    let skip = |back: usize| {
+        let next = if back == 1 {
+            "row0".to_owned()
+        } else {
+            format!("skip{}", back - 1)
+        };
+        format!("state skip{back} {{ pkt.extract(hdr.done{back}); transition {next}; }}")
+    };
+    context.set_lines("skip_states", earlier().rev().map(skip));
+}
+
+/// What a payload of `bytes` sends through the recirculation ports.
+fn passes(schedule: &Schedule, bytes: usize) -> Passes {
+    let frame = HEADER_LEN + LOOP_LEN + bytes.next_multiple_of(ROW_LEN);
+    let (gress, lap) = schedule.finish;
+    let with_state = lap - usize::from(gress == Gress::Egress);
+    // The states that the frame carries on each recirculation.
+    let mut carried = Vec::new();
+    for block in 0..bytes.div_ceil(BLOCK_LEN) {
+        match block % schedule.lanes {
+            0 => {
+                // Egress cannot load the next state in the pass that finishes a block.
+                carried.extend((block > 0 && gress == Gress::Egress).then_some(0));
+                carried.extend(std::iter::repeat_n(schedule.lanes, with_state));
+            }
+            lane => carried.push(schedule.lanes - lane),
+        }
+    }
+    let recirculated_bytes = carried
+        .iter()
+        .map(|states| frame + states * BLOCK_LEN)
+        .sum();
+    Passes {
+        bytes,
+        recirculations: carried.len(),
+        recirculated_bytes,
+    }
+}
+
+fn in_software(
+    context: &mut Context,
+    report: &mut Report,
+    cipher: Stream,
+) -> Result<Vec<File>, Error> {
+    let free = |bytes| Passes {
+        bytes,
+        recirculations: 0,
+        recirculated_bytes: 0,
+    };
+    report.passes = sizes(report.max_payload).map(free).collect();
+    let rows = report.max_payload.div_ceil(ROW_LEN);
+    let layout = cipher.core().layout();
+    context.set("Block", "Cipher");
+    context.set("block", "cipher");
+    context.flag("is_cipher", true);
+    context.set("rows", rows);
+
+    let assign = |(word, value)| format!("initial.w{word} = {value};");
+    context.set_lines("load_input", keystream::table_words(layout).map(assign));
+    let nonce = (0..).map(|index| byte_swapped(&format!("hdr.cipher.nonce{index}")));
+    context.set_lines(
+        "load_nonce",
+        layout.position[1..].iter().copied().zip(nonce).map(assign),
+    );
+
+    let parse_row = |row: usize| {
+        let next = match row + 1 {
+            next if next == rows => "accept;".to_owned(),
+            next => format!(
+                "select(hdr.cipher.length) {{ 0..{}: accept; default: row{next}; }}",
+                next * ROW_LEN
+            ),
+        };
+        block(
+            format_args!("state row{row}"),
+            [format!("pkt.extract(hdr.row{row});\ntransition {next}")],
+        )
+    };
+    context.set_lines("row_states", (0..rows).map(parse_row));
+    context.set_lines(
+        "row_members",
+        (0..rows).map(|row| format!("pc_row_h row{row};")),
+    );
+
+    let encrypt_block = |first: usize| {
+        let counter = format!("initial.w{}", layout.position[0]);
+        let count = (first > 0).then(|| format!("{counter} = {counter} + 1;"));
+        let xors = (first..rows.min(first + ROWS_PER_BLOCK)).map(|row| {
+            let words = (0..4).map(|word| format!("stream.w{}", 4 * (row - first) + word));
+            format!("xor_row(hdr.row{row}, {});", join(words, ", "))
+        });
+        let lines = count
+            .into_iter()
+            .chain(["permute.apply(initial, stream);".to_owned()])
+            .chain(xors);
+        block(format_args!("if (hdr.row{first}.isValid())"), lines)
+    };
+    context.set_lines(
+        "blocks",
+        (0..rows).step_by(ROWS_PER_BLOCK).map(encrypt_block),
+    );
+    let xor = |word| {
+        format!(
+            "row.w{word} = row.w{word} ^ ({});",
+            byte_swapped(&format!("k{word}"))
+        )
+    };
+    context.set_lines("xor_row", (0..4).map(xor));
+    let rounds = software::block(context, cipher)?;
+    Ok(vec![
+        context.file(
+            format!("{cipher}.p4"),
+            include_str!("../p4/v1model/main.p4"),
+        ),
+        context.file(
+            "planecrypt/cipher.p4",
+            include_str!("../p4/v1model/cipher.p4"),
+        ),
+        rounds,
+    ])
+}

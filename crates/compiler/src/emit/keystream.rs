@@ -1,0 +1,152 @@
+//! Both ends of a block on a Tofino: loading the state, and making key stream from it.
+
+use planecrypt_primitives::rounds::Layout;
+
+use super::ops::{Name, by_kind, byte_swapped, inverse};
+use super::rounds::keyless;
+use super::state::{extracts, members, on_each, slot_word};
+use super::template::{Context, block, join};
+use crate::Error;
+use crate::schedule::{Schedule, position};
+use crate::trace::WORDS;
+
+/// The words in a nonce. Each takes a hash output to change its byte order, at both ends.
+const NONCE_WORDS: usize = 3;
+/// The hash outputs that a cipher takes beside those of its rounds.
+pub(crate) const HASHES: usize = 2 * NONCE_WORDS;
+
+/// Sets the values for `load.p4` and `finish.p4`.
+pub(crate) fn fill(
+    context: &mut Context,
+    schedule: &Schedule,
+    layout: Layout,
+) -> Result<(), Error> {
+    // Finishing comes first in a pass. Loading comes last, before the stage that sends the frame.
+    let mut spare = schedule.spare_hashes();
+    spare.retain(|&stage| stage + 2 < schedule.chip.stages);
+    if spare.len() < HASHES {
+        return Err(Error::NoSchedule(
+            "the rounds leave no hash units for the nonce",
+        ));
+    }
+    finish(context, schedule, layout, &spare[..NONCE_WORDS]);
+    load(
+        context,
+        schedule,
+        layout,
+        &spare[spare.len() - NONCE_WORDS..],
+    );
+    Ok(())
+}
+
+fn load(context: &mut Context, schedule: &Schedule, layout: Layout, stages: &[usize]) {
+    let name = |lane, word| slot_word(lane, position(&schedule.loaded, word));
+    let lanes = || 0..schedule.lanes;
+    let assign = |(word, value): (usize, String)| {
+        lanes().map(move |lane| format!("{} = {value};", name(lane, word)))
+    };
+    context.set_lines("load_input", table_words(layout).flat_map(assign));
+
+    let counter = |lane| name(lane, layout.position[0]);
+    context.set("counter", counter(0));
+    let offset = |lane| format!("{0} = {0} + {lane};", counter(lane));
+    context.set_lines("offset_lanes", lanes().skip(1).map(offset));
+
+    let nonce = nonce_tables("load", layout, stages, |word, swapped| {
+        let copies = lanes()
+            .skip(1)
+            .map(|lane| format!("{} = {};", name(lane, word), name(0, word)));
+        [format!("@in_hash {{ {} = {swapped}; }}", name(0, word))]
+            .into_iter()
+            .chain(copies)
+            .collect()
+    });
+    context.set("load_nonce", nonce);
+
+    let names: Vec<_> = lanes().map(|lane| move |word| name(lane, word)).collect();
+    let names: Vec<_> = names.iter().map(|name| name as Name).collect();
+    let (actions, calls) = by_kind("undo", &inverse(&schedule.closing), &names);
+    context.set_lines("undo_actions", actions);
+    context.set_lines("undo_calls", calls);
+}
+
+fn finish(context: &mut Context, schedule: &Schedule, layout: Layout, stages: &[usize]) {
+    let name = |word| format!("md.k{word}.w");
+    let (actions, calls) = by_kind("close", &schedule.closing, &[&name]);
+    context.set_lines("close_actions", actions);
+    context.set_lines("close_calls", calls);
+
+    let add = |(word, value): (usize, String)| format!("{0} = {0} + {value};", name(word));
+    context.set_lines("add_input", table_words(layout).map(add));
+    context.set("stream_counter", name(layout.position[0]));
+    let nonce = nonce_tables("add", layout, stages, |word, swapped| {
+        vec![block("@in_hash", [add((word, format!("({swapped})")))])]
+    });
+    context.set("add_nonce", nonce);
+
+    let swap = |word| format!("{} = {};", name(word), byte_swapped(&name(word)));
+    context.set_lines("swap_stream", (0..WORDS).map(swap));
+    let xor = |word| {
+        format!(
+            "hdr.row{0}.w{1} = hdr.row{0}.w{1} ^ {2};",
+            word / 4,
+            word % 4,
+            name(word)
+        )
+    };
+    context.set_lines("xor_stream", (0..WORDS).map(xor));
+
+    let held = || (0..WORDS).map(|word| format!("held{word}"));
+    context.set(
+        "stream_members",
+        members((0..WORDS).map(|word| format!("k{word}"))),
+    );
+    context.set("held_members", members(held()));
+    context.set("release_held", on_each(held(), "setInvalid"));
+    let first_lane = schedule.finished.iter().flat_map(|word| {
+        [format!("md.k{word}"), format!("hdr.held{word}")]
+            .into_iter()
+            .take(schedule.lanes)
+    });
+    context.set("parse_finished", extracts(first_lane));
+    context.set(
+        "parse_held",
+        extracts((0..WORDS).map(|word| format!("md.k{word}"))),
+    );
+}
+
+/// The words of the initial state that a key table's action supplies, and their values there.
+pub(crate) fn table_words(layout: Layout) -> impl Iterator<Item = (usize, String)> {
+    let key = layout
+        .key
+        .into_iter()
+        .zip((0..).map(|index| format!("key{index}")));
+    let constants = layout
+        .constant_words
+        .map(|constant| format!("{constant:#010x}"));
+    let counter = (layout.position[0], "first_block".to_owned());
+    key.chain([counter])
+        .chain(layout.constant.into_iter().zip(constants))
+}
+
+/// A table for each word of the nonce, whose action `lines` makes from the word's place and value.
+fn nonce_tables(
+    verb: &str,
+    layout: Layout,
+    stages: &[usize],
+    lines: impl Fn(usize, String) -> Vec<String>,
+) -> String {
+    let table = |(index, &stage): (usize, &usize)| {
+        let action = format!("{verb}_nonce{index}");
+        let value = byte_swapped(&format!("hdr.cipher.nonce{index}"));
+        let body = block(
+            format_args!("action {action}()"),
+            lines(layout.position[1 + index], value),
+        );
+        format!(
+            "{body}\n{}",
+            keyless(&format!("nonce{index}"), &action, stage)
+        )
+    };
+    join(stages.iter().enumerate().map(table), "\n\n")
+}

@@ -1,0 +1,39 @@
+//! Emission: from a schedule to P4 text. The fixed parts of that text are the templates in `p4/`.
+
+pub(crate) mod attest;
+pub(crate) mod cipher;
+mod keystream;
+mod ops;
+mod rounds;
+mod software;
+mod state;
+mod template;
+mod tofino;
+
+use self::template::Context;
+use crate::{Report, Spec};
+
+/// The values that every template may use, and the report before its costs are known.
+fn begin(spec: &Spec, ports: Vec<u16>, drop_reasons: &[&'static str]) -> (Context, Report) {
+    let mut context = Context::default();
+    context.set("name", spec.function);
+    context.set("target", spec.target);
+    context.set("reason_count", drop_reasons.len());
+    let constant = |(index, reason): (usize, &&str)| {
+        format!("const pc_reason_t PC_{} = {index};", reason.to_uppercase())
+    };
+    context.set_lines("reasons", drop_reasons.iter().enumerate().map(constant));
+    let report = Report {
+        version: 1,
+        program: spec.function.name(),
+        target: spec.target.name(),
+        method: "modelled",
+        max_payload: 0,
+        devices: None,
+        recirculation_ports: ports,
+        passes: Vec::new(),
+        resources: None,
+        drop_reasons: drop_reasons.to_vec(),
+    };
+    (context, report)
+}

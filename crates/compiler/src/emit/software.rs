@@ -1,0 +1,32 @@
+//! The rounds for a software switch, which runs them all in one pass, as they were traced.
+
+use planecrypt_primitives::Stream;
+
+use super::ops::statement;
+use super::template::{Context, columns};
+use crate::trace::{WORDS, trace};
+use crate::{Error, File};
+
+/// Renders the control that turns an initial state into a block.
+pub(crate) fn block(context: &mut Context, cipher: Stream) -> Result<File, Error> {
+    let name = |word| format!("x.w{word}");
+    let double_round = trace(cipher.core(), 2)?;
+    context.set_lines(
+        "double_round",
+        double_round.into_iter().map(|op| statement(op, &name)),
+    );
+    context.set_lines(
+        "round_calls",
+        (0..cipher.rounds() / 2).map(|_| "double_round();".to_owned()),
+    );
+    context.set(
+        "state_fields",
+        columns((0..WORDS).map(|word| format!("bit<32> w{word};")), 4),
+    );
+    let add = |word| format!("{0} = {0} + initial.w{word};", name(word));
+    context.set_lines("add_initial", (0..WORDS).map(add));
+    Ok(context.file(
+        "planecrypt/block.p4",
+        include_str!("../p4/v1model/block.p4"),
+    ))
+}

@@ -1,0 +1,47 @@
+//! What can go wrong.
+
+use crate::{Function, Target};
+
+/// Why a program cannot be generated, or its entries read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No switch program has this name.
+    #[error("no switch program is named {0:?}; there are {names}", names = list(Function::all()))]
+    UnknownFunction(String),
+    /// No target has this name.
+    #[error("no switch target is named {0:?}; there are {names}", names = list(Target::ALL))]
+    UnknownTarget(String),
+    /// A number in the spec is outside its limits.
+    #[error("{what} must be from {least} to {most} for this program and target, not {value}")]
+    OutOfRange {
+        /// The setting.
+        what: &'static str,
+        /// What was asked for.
+        value: usize,
+        /// The lowest value allowed.
+        least: usize,
+        /// The highest value allowed.
+        most: usize,
+    },
+    /// A recirculation port is named twice.
+    #[error("recirculation port {0} is named twice")]
+    RepeatedPort(u16),
+    /// The spec has a setting that this program or target has no use for.
+    #[error("{0}")]
+    Inapplicable(&'static str),
+    /// The rounds cannot be placed on the target.
+    #[error("cannot schedule the cipher: {0}")]
+    NoSchedule(&'static str),
+    /// The text is not an entries file that this version can read.
+    #[error("not an entries file: {0}")]
+    BadEntries(String),
+}
+
+fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(", ")
+}

@@ -1,0 +1,38 @@
+// Attestation frames, and what is added to a reply while it recirculates.
+
+{{attest_frame}}
+
+// Comes first in a recirculating frame, followed by the state and then the reply as it arrived.
+header pc_loop_h {
+    bit<8> op;   // PC_OP_COMPUTING
+    bit<8> lap;  // the times that the frame has left ingress
+}
+
+header pc_word_h {
+    bit<32> w;
+}
+
+// Emit these straight after the Ethernet header.
+struct pc_headers_t {
+    pc_loop_h loop;
+
+    // The state's slots.
+    {{state_members}}
+
+    pc_op_h        op;
+    pc_challenge_h challenge;
+    pc_device_h    device;
+    pc_proof_h     proof;
+}
+
+struct pc_metadata_t {
+    pc_reason_t reason;
+    bit<1>      forged;
+    bit<1>      leaving;
+    bit<1>      from_controller;
+    bit<1>      unknown;
+    bit<1>      low_differs;
+    bit<1>      high_differs;
+    bit<16>     wrong_proofs;  // in the current window
+    PortId_t    loop_port;
+}

@@ -1,0 +1,71 @@
+// Apply these after an Ethernet header with PC_ETHERTYPE.
+//
+// The deparser emits the slots in order, so extracting them in another order moves the words of
+// the state, at no cost in stages.
+
+parser AttestIngressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t md) {
+    state start {
+        md.reason = PC_NONE;
+        md.forged = 0;
+        md.from_controller = 0;
+        md.unknown = 0;
+        md.low_differs = 0;
+        md.high_differs = 0;
+        transition select(pkt.lookahead<bit<8>>()) {
+            PC_OP_COMPUTING: circling;
+            default: message;
+        }
+    }
+
+    state message {
+        pkt.extract(hdr.op);
+        pkt.extract(hdr.challenge);
+        transition select(hdr.op.code) {
+            PC_OP_REPLY: reply;
+            default: accept;
+        }
+    }
+
+    state reply {
+        pkt.extract(hdr.device);
+        pkt.extract(hdr.proof);
+        transition accept;
+    }
+
+    state circling {
+        pkt.extract(hdr.loop);
+        transition select(hdr.loop.lap) {
+            {{ingress_cases}}
+            {{finish_lap}}: finished;
+            default: accept;
+        }
+    }
+
+    {{ingress_orders}}
+
+    // Every word goes back to the slot that it was loaded in.
+    state finished {
+        {{parse_finished}}
+        transition message;
+    }
+}
+
+parser AttestEgressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t md) {
+    state start {
+        md.leaving = 0;
+        transition select(pkt.lookahead<bit<8>>()) {
+            PC_OP_COMPUTING: circling;
+            default: accept;
+        }
+    }
+
+    state circling {
+        pkt.extract(hdr.loop);
+        transition select(hdr.loop.lap) {
+            {{egress_cases}}
+            default: accept;
+        }
+    }
+
+    {{egress_orders}}
+}

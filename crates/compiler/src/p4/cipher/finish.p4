@@ -1,0 +1,69 @@
+// The end of a block: adds the initial state to the permuted one, and XORs that into the payload.
+
+control PcFinish(inout pc_headers_t hdr, inout pc_metadata_t md) {
+    // The last operations of the last round.
+    {{close_actions}}
+
+%unless one_block
+    action add_block(bit<32> block) {
+        {{stream_counter}} = {{stream_counter}} + block;
+    }
+
+    @hidden
+    table blocks {
+        key = { hdr.loop.block: ternary; }
+        actions = { add_block; NoAction; }
+        const entries = {
+            {{block_entries}}
+        }
+        const default_action = NoAction();
+    }
+
+%end
+    {{add_nonce}}
+
+    action add_key(bit<32> key0, bit<32> key1, bit<32> key2, bit<32> key3,
+                   bit<32> key4, bit<32> key5, bit<32> key6, bit<32> key7, bit<32> first_block) {
+        {{add_input}}
+    }
+
+    // The rounds can be run backwards, so a state without its key added must never be used.
+    action unknown_key() {
+        md.reason = PC_UNKNOWN_KEY;
+    }
+
+    // Holds the same entries as load_keys.
+    table finish_keys {
+        key = { hdr.cipher.key_id: exact; }
+        actions = { add_key; @defaultonly unknown_key; }
+        const default_action = unknown_key();
+        size = 1024;
+    }
+
+    action advance() {
+        hdr.loop.block = hdr.loop.block + 1;
+        hdr.loop.rows = hdr.loop.rows |-| 4;
+    }
+
+    action to_little_endian() {
+        {{swap_stream}}
+    }
+
+    action xor_payload() {
+        {{xor_stream}}
+    }
+
+    apply {
+        {{close_calls}}
+%unless one_block
+        blocks.apply();
+%end
+        advance();
+        nonce0.apply();
+        nonce1.apply();
+        nonce2.apply();
+        finish_keys.apply();
+        to_little_endian();
+        xor_payload();
+    }
+}

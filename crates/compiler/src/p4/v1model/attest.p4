@@ -1,0 +1,103 @@
+// An attestation verifier as a block for a v1model program: passes the controller's requests to
+// up to {{devices}} devices, checks their proofs in one pass, and reports the right ones.
+
+#ifndef PLANECRYPT_ATTEST_P4
+#define PLANECRYPT_ATTEST_P4
+
+#include "block.p4"
+
+{{attest_frame}}
+
+// Emit these straight after the Ethernet header.
+struct pc_headers_t {
+    pc_op_h        op;
+    pc_challenge_h challenge;
+    pc_device_h    device;
+    pc_proof_h     proof;
+}
+
+// Apply this after an Ethernet header with PC_ETHERTYPE.
+parser AttestParser(packet_in pkt, inout pc_headers_t hdr) {
+    state start {
+        pkt.extract(hdr.op);
+        pkt.extract(hdr.challenge);
+        transition select(hdr.op.code) {
+            PC_OP_REPLY: reply;
+            default: accept;
+        }
+    }
+
+    state reply {
+        pkt.extract(hdr.device);
+        pkt.extract(hdr.proof);
+        transition accept;
+    }
+}
+
+// Apply this, and nothing else, to every frame with PC_ETHERTYPE.
+control AttestIngress(inout pc_headers_t hdr, in bit<48> destination, inout standard_metadata_t std_md) {
+    PcBlock() permute;
+    counter({{reason_count}}, CounterType.packets) drops;
+    register<bit<32>>(1) hint_window;
+
+    pc_reason_t reason = PC_NONE;
+    bit<1> is_from_controller = 0;
+    bit<16> wrong_proofs;
+    pc_state_t initial;
+    pc_state_t expected;
+
+    {{routes}}
+
+    {{credentials}}
+
+    // Counts wrong proofs in the current window, so that a flood of them cannot reach the controller.
+    action count_wrong() {
+        bit<16> now = std_md.ingress_global_timestamp[29:14];
+        bit<32> window;
+        @atomic {
+            hint_window.read(window, 0);
+            wrong_proofs = window[31:16] == now ? window[15:0] |+| 1 : 1;
+            hint_window.write(0, now ++ wrong_proofs);
+        }
+    }
+
+    apply {
+        if (std_md.parser_error != error.NoError) {
+            reason = PC_TRUNCATED;
+        } else {
+            controller_ports.apply();
+            ops.apply();
+        }
+        if (reason == PC_NONE) {
+            if (hdr.proof.isValid()) {
+                reports.apply();
+                if (!previous.apply().hit) {
+                    devices.apply();
+                }
+            } else {
+                requests.apply();
+            }
+        }
+        if (reason == PC_NONE && hdr.proof.isValid()) {
+            use_challenge();
+            permute.apply(initial, expected);
+            bit<32> difference =
+                {{difference}};
+            if (difference == 0) {
+                hdr.op.code = PC_OP_VERIFIED;
+            } else {
+                count_wrong();
+                hdr.op.code = PC_OP_HINT;
+                reason = PC_WRONG_PROOF;
+            }
+        }
+        if (reason != PC_NONE) {
+            drops.count((bit<32>) reason);
+            if (reason != PC_WRONG_PROOF || wrong_proofs > PC_HINTS_PER_WINDOW) {
+                mark_to_drop(std_md);
+            }
+        }
+    }
+}
+
+#endif

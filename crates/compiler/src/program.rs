@@ -1,0 +1,107 @@
+//! A generated program, and the entries that a controller installs in it.
+
+use serde::Serialize;
+
+use crate::{AttestMode, Entries, Entry, Error, Function, Report, Spec, emit};
+
+/// A file to write.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct File {
+    /// Its place under the output directory, with `/` between parts.
+    pub path: String,
+    /// Its contents.
+    pub text: String,
+}
+
+/// All that `p4 generate` writes. None of it is secret.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Program {
+    /// What was asked for.
+    pub spec: Spec,
+    /// The main file, the files that it includes, `entries.json` and `report.json`.
+    pub files: Vec<File>,
+    /// The contents of `entries.json`: forwarding, enough to try the program.
+    pub entries: Vec<Entry>,
+    /// The contents of `report.json`.
+    pub report: Report,
+}
+
+/// Generates the program that `spec` asks for.
+pub fn generate(spec: &Spec) -> Result<Program, Error> {
+    let mut program = match spec.function {
+        Function::Cipher(cipher) => emit::cipher::program(spec, cipher)?,
+        Function::Attest(mode) => emit::attest::program(spec, mode)?,
+    };
+    program
+        .files
+        .push(json("entries.json", &Entries::new(program.entries.clone())));
+    program.files.push(json("report.json", &program.report));
+    Ok(program)
+}
+
+fn json(path: &str, value: &impl Serialize) -> File {
+    let text = serde_json::to_string_pretty(value).expect("these types have no maps to fail on");
+    File {
+        path: path.to_owned(),
+        text: text + "\n",
+    }
+}
+
+impl Program {
+    /// The file to compile.
+    pub fn main(&self) -> &File {
+        &self.files[0]
+    }
+
+    /// Installs `key` in a cipher. Frames have `first_block` 0; test vectors may need another.
+    ///
+    /// Never change these entries in place: a frame in flight would be finished with one key
+    /// after starting with another. Remove them, or use another id.
+    pub fn key_entries(&self, key_id: u16, key: &[u8; 32], first_block: u32) -> Vec<Entry> {
+        let tables: &[_] = match self.spec.target.chip() {
+            Some(_) => &[("finish_keys", "add_key"), ("load_keys", "load_key")],
+            None => &[("keys", "load_key")],
+        };
+        let words = key
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_le_bytes(word));
+        let args = words.chain([first_block]);
+        let entry = |&(table, action)| Entry::new(table, &[key_id.into()], action, args.clone());
+        tables.iter().map(entry).collect()
+    }
+
+    /// Lets a cipher encrypt the frames that arrive in `pipe` (always 0 on v1model).
+    ///
+    /// `seed` must be freshly random for each pipe, and each time that the switch starts.
+    pub fn seed_entry(&self, pipe: u8, seed: &[u8; 12]) -> Entry {
+        let words = seed
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_be_bytes(word));
+        Entry::new("seeds", &[pipe.into()], "apply_seed", words)
+    }
+
+    /// Installs a device's credential in a verifier. Only the `p4dra` mode stores `mask`.
+    ///
+    /// During a rollout, the `previous` credential is the one used for odd request numbers.
+    pub fn device_entry(
+        &self,
+        device: &[u8; 16],
+        key: &[u32; 8],
+        mask: &[u32; 8],
+        previous: bool,
+    ) -> Entry {
+        let is_masked = self.spec.function == Function::Attest(AttestMode::P4dra);
+        let args = key.iter().chain(mask.iter().filter(|_| is_masked)).copied();
+        let id = u128::from_be_bytes(*device);
+        if previous {
+            Entry::new("previous", &[id, 1], "use_credential", args)
+        } else {
+            Entry::new("devices", &[id], "use_credential", args)
+        }
+    }
+}

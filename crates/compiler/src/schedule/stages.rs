@@ -1,0 +1,155 @@
+//! A window laid out over the stages of one gress.
+
+use super::search::{Start, Task, search};
+use super::slots::{Swap, Window};
+use super::steps::Step;
+use crate::target::Chip;
+use crate::trace::{Op, WORDS};
+
+/// What one ALU or hash unit does in a stage.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Work {
+    Alu(Op),
+    Fused(Step),
+}
+
+/// Work on the slots of one state, and its place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placed {
+    pub stage: usize,
+    pub lane: usize,
+    pub level: usize,
+    pub work: Work,
+}
+
+impl Placed {
+    pub fn is_fused(&self) -> bool {
+        matches!(self.work, Work::Fused(_))
+    }
+
+    fn uses(&self, slot: usize) -> bool {
+        match self.work {
+            Work::Fused(step) => step.words().any(|used| used == slot),
+            Work::Alu(Op::Add { word, other } | Op::Xor { word, other }) => {
+                slot == word || slot == other
+            }
+            Work::Alu(Op::Rotate { word, .. }) => slot == word,
+        }
+    }
+
+    fn writes(&self, slot: usize) -> bool {
+        match self.work {
+            Work::Fused(step) => step.writes(slot),
+            Work::Alu(Op::Add { word, .. } | Op::Xor { word, .. } | Op::Rotate { word, .. }) => {
+                slot == word
+            }
+        }
+    }
+}
+
+/// The rounds of one gress, in order of stage and then of level.
+#[derive(Debug)]
+pub(crate) struct Stages(pub Vec<Placed>);
+
+impl Stages {
+    /// Places `lanes` copies of `window`, taking as few of each stage's `free` hash outputs as it
+    /// can. `linked` are the pairs of slots that meet in an ALU outside the steps.
+    pub fn place(
+        window: &Window,
+        lanes: usize,
+        linked: &[[usize; 2]],
+        chip: &Chip,
+        free: &[usize],
+    ) -> Option<Self> {
+        // If a state overflows a group, fusing every second level cuts one of its rows loose.
+        let attempts = [None, Some(1)]
+            .into_iter()
+            .flat_map(|parity| (0..=chip.hash_outputs).map(move |most| (parity, most)));
+        let mut placements = attempts.filter_map(|(parity, most)| {
+            let tasks = tasks(window, lanes, parity);
+            let hashes: Vec<_> = free.iter().map(|&free| free.min(most)).collect();
+            search(&tasks, &hashes).map(|starts| Self::new(&tasks, &starts))
+        });
+        placements.find(|stages| stages.largest_group(linked) <= chip.group_words)
+    }
+
+    fn new(tasks: &[Task], starts: &[Start]) -> Self {
+        let mut placed = Vec::new();
+        for (
+            &Task {
+                lane, level, step, ..
+            },
+            start,
+        ) in tasks.iter().zip(starts)
+        {
+            let works = if start.fused {
+                vec![Work::Fused(step)]
+            } else {
+                step.ops().map(Work::Alu).collect()
+            };
+            let place = |(stage, work)| Placed {
+                stage,
+                lane,
+                level,
+                work,
+            };
+            placed.extend((start.stage..).zip(works).map(place));
+        }
+        placed.sort_by_key(|placed| placed.stage);
+        Self(placed)
+    }
+
+    /// The hash outputs in use in `stage`.
+    pub fn hashes(&self, stage: usize) -> usize {
+        self.0
+            .iter()
+            .filter(|placed| placed.stage == stage && placed.is_fused())
+            .count()
+    }
+
+    /// A stage at whose end `swap` can be done, in every lane.
+    pub fn stage_for(&self, swap: Swap) -> Option<usize> {
+        let (mut earliest, mut deadline) = (0, usize::MAX);
+        for slot in swap.slots {
+            for placed in self.0.iter().filter(|placed| placed.uses(slot)) {
+                if placed.level < swap.before {
+                    earliest = earliest.max(placed.stage + usize::from(placed.writes(slot)));
+                } else {
+                    deadline = deadline.min(placed.stage);
+                }
+            }
+        }
+        (earliest < deadline).then_some(earliest)
+    }
+
+    /// The most slots of one state that must share a group of containers.
+    fn largest_group(&self, linked: &[[usize; 2]]) -> usize {
+        let in_alus = self.0.iter().filter_map(|placed| match placed.work {
+            Work::Alu(Op::Add { word, other } | Op::Xor { word, other }) => Some([word, other]),
+            _ => None,
+        });
+        let mut groups: [usize; WORDS] = std::array::from_fn(|slot| slot);
+        for pair in in_alus.chain(linked.iter().copied()) {
+            let [kept, merged] = pair.map(|slot| groups[slot]);
+            groups = groups.map(|group| if group == merged { kept } else { group });
+        }
+        let size = |group| groups.iter().filter(|&&other| other == group).count();
+        (0..WORDS).map(size).max().unwrap_or(0)
+    }
+}
+
+fn tasks(window: &Window, lanes: usize, fused_parity: Option<usize>) -> Vec<Task> {
+    let mut tasks = Vec::new();
+    for (level, steps) in window.levels.iter().enumerate() {
+        let must_fuse = fused_parity == Some(level % 2);
+        for lane in 0..lanes {
+            tasks.extend(steps.iter().map(|&step| Task {
+                lane,
+                level,
+                step,
+                must_fuse,
+            }));
+        }
+    }
+    tasks
+}

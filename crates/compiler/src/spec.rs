@@ -1,0 +1,181 @@
+//! What a user asks for.
+
+use std::{fmt, str::FromStr};
+
+use planecrypt_primitives::Stream;
+
+use crate::target::PORTS;
+use crate::{Error, Target};
+
+/// The bytes in a block of key stream.
+pub(crate) const BLOCK_LEN: usize = 64;
+/// The blocks that a Tofino's containers can hold beside the state.
+const MOST_BLOCKS: usize = 6;
+/// The most recirculation ports that a program spreads its frames over.
+const MOST_PORTS: usize = 64;
+
+/// How a device's proof is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AttestMode {
+    /// A plain Forro14 block, under a key that is bound to the measurement.
+    Bound,
+    /// The proof of Pierini et al., for their provers.
+    P4dra,
+}
+
+/// What a program does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Function {
+    /// Encrypts and decrypts cipher frames.
+    Cipher(Stream),
+    /// Checks attestation proofs.
+    Attest(AttestMode),
+}
+
+impl Function {
+    /// Every function that can be generated.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let ciphers = Stream::ALL
+            .iter()
+            .copied()
+            .filter(|cipher| !cipher.is_extended());
+        ciphers
+            .map(Self::Cipher)
+            .chain([AttestMode::Bound, AttestMode::P4dra].map(Self::Attest))
+    }
+
+    /// The name on the command line, and of the program's main file.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Cipher(cipher) => cipher.name(),
+            Self::Attest(AttestMode::Bound) => "attest",
+            Self::Attest(AttestMode::P4dra) => "attest-p4dra",
+        }
+    }
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Function {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::all().find(|function| function.name().eq_ignore_ascii_case(name));
+        found.ok_or_else(|| Error::UnknownFunction(name.to_owned()))
+    }
+}
+
+/// A program to generate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Spec {
+    /// What it does.
+    pub function: Function,
+    /// Where it runs.
+    pub target: Target,
+    /// The ports to spread frames over. If empty, one of the first pipe's own.
+    pub recirculation_ports: Vec<u16>,
+    /// A cipher's longest payload; by default the most that fits. Less leaves more containers free.
+    pub max_payload: Option<usize>,
+    /// The size of a verifier's device table; by default the most that fits.
+    pub devices: Option<usize>,
+}
+
+impl Spec {
+    /// The default program for `function` on `target`.
+    pub const fn new(function: Function, target: Target) -> Self {
+        Self {
+            function,
+            target,
+            recirculation_ports: Vec::new(),
+            max_payload: None,
+            devices: None,
+        }
+    }
+
+    pub(crate) fn ports(&self) -> Result<Vec<u16>, Error> {
+        let ports = &self.recirculation_ports;
+        match self.target.chip() {
+            Some(chip) if ports.is_empty() => return Ok(vec![chip.recirculation_port]),
+            None if !ports.is_empty() => {
+                return Err(Error::Inapplicable(
+                    "v1model programs use no recirculation ports",
+                ));
+            }
+            _ => within(
+                "the number of recirculation ports",
+                ports.len(),
+                0,
+                MOST_PORTS,
+            )?,
+        };
+        for (index, &port) in ports.iter().enumerate() {
+            within(
+                "a recirculation port",
+                port.into(),
+                0,
+                usize::from(PORTS) - 1,
+            )?;
+            if ports[..index].contains(&port) {
+                return Err(Error::RepeatedPort(port));
+            }
+        }
+        Ok(ports.clone())
+    }
+
+    pub(crate) fn payload_limit(&self, cipher: Stream) -> Result<usize, Error> {
+        if self.devices.is_some() {
+            return Err(Error::Inapplicable("only attest has a device table"));
+        }
+        // Interleaved states leave no containers for the blocks that an earlier set encrypted.
+        let most = match cipher.interleaved_blocks() {
+            lanes @ 2.. if self.target.chip().is_some() => lanes * BLOCK_LEN,
+            _ => MOST_BLOCKS * BLOCK_LEN,
+        };
+        within(
+            "the longest payload",
+            self.max_payload.unwrap_or(most),
+            1,
+            most,
+        )
+    }
+
+    pub(crate) fn device_limit(&self, mode: AttestMode) -> Result<usize, Error> {
+        if self.max_payload.is_some() {
+            return Err(Error::Inapplicable("only a cipher has a longest payload"));
+        }
+        let on_a_tofino = match mode {
+            AttestMode::Bound => 100_000,
+            AttestMode::P4dra => 40_000,
+        };
+        let most = if self.target.chip().is_some() {
+            on_a_tofino
+        } else {
+            1_000_000
+        };
+        within(
+            "the number of devices",
+            self.devices.unwrap_or(on_a_tofino),
+            1,
+            most,
+        )
+    }
+}
+
+fn within(what: &'static str, value: usize, least: usize, most: usize) -> Result<usize, Error> {
+    if (least..=most).contains(&value) {
+        Ok(value)
+    } else {
+        Err(Error::OutOfRange {
+            what,
+            value,
+            least,
+            most,
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! The targets, and what a pass through each one can do.
+
+use std::{fmt, str::FromStr};
+
+use crate::Error;
+
+/// A switch architecture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// Intel Tofino (TNA).
+    Tofino,
+    /// Intel Tofino 2 (T2NA).
+    Tofino2,
+    /// The BMv2 software switch.
+    V1model,
+}
+
+impl Target {
+    /// Every target.
+    pub const ALL: &[Self] = &[Self::Tofino, Self::Tofino2, Self::V1model];
+
+    /// The name on the command line.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Tofino => "tofino",
+            Self::Tofino2 => "tofino2",
+            Self::V1model => "v1model",
+        }
+    }
+
+    /// The limits of the hardware. A software switch has none, and never recirculates.
+    pub(crate) const fn chip(self) -> Option<&'static Chip> {
+        match self {
+            Self::Tofino => Some(&TOFINO),
+            Self::Tofino2 => Some(&TOFINO2),
+            Self::V1model => None,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::ALL
+            .iter()
+            .find(|target| target.name().eq_ignore_ascii_case(name));
+        found
+            .copied()
+            .ok_or_else(|| Error::UnknownTarget(name.to_owned()))
+    }
+}
+
+/// A half of the pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gress {
+    Ingress,
+    Egress,
+}
+
+/// The limits that a schedule must keep to, as `p4c-barefoot` enforces them.
+#[derive(Debug)]
+pub(crate) struct Chip {
+    /// The architecture's header file.
+    pub include: &'static str,
+    /// Match-action stages in each gress. An ALU does one operation on a word in a stage.
+    pub stages: usize,
+    /// 32-bit hash outputs in a stage, shared by ingress and egress.
+    pub hash_outputs: usize,
+    /// Writable 32-bit containers in a group. Words that meet in an ALU must share a group.
+    pub group_words: usize,
+    /// The bytes of a frame that the egress parser reaches, if that is limited.
+    pub egress_depth: Option<usize>,
+    /// A port of the first pipe that recirculates without being set up to.
+    pub recirculation_port: u16,
+}
+
+/// Port numbers have nine bits on every target; the top two name the pipe on a Tofino.
+pub(crate) const PORTS: u16 = 512;
+
+const TOFINO: Chip = Chip {
+    include: "tna.p4",
+    stages: 12,
+    hash_outputs: 3,
+    group_words: 16,
+    // 160 B, less the intrinsic metadata that comes before the frame.
+    egress_depth: Some(160 - 27),
+    recirculation_port: 68,
+};
+
+const TOFINO2: Chip = Chip {
+    include: "t2na.p4",
+    stages: 20,
+    hash_outputs: 3,
+    group_words: 12,
+    egress_depth: None,
+    recirculation_port: 6,
+};
