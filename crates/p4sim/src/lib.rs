@@ -1,1 +1,37 @@
-//! Parses and runs P4 text.
+//! Parses, checks and runs P4-16 text for Tofino, Tofino 2 and v1model.
+//!
+//! The simulator shares no code with the compiler that writes our programs: it is their check.
+//! It follows what a program means, not whether it fits a chip. `docs/simulator.md` lists its
+//! subset of P4; anything else is an [`Error`] that names the file and the line.
+//!
+//! ```no_run
+//! use planecrypt_p4sim::{Match, Options, Program, Switch};
+//!
+//! let mut switch = Switch::new(Program::load("router.p4", &Options::default())?);
+//! switch.insert("routes", &[Match::prefix(0x0a00_0000_u32, 8)], "forward", &[3_u32.into()])?;
+//! for frame in switch.process(1, &[0; 60])?.frames {
+//!     println!("{} bytes left by port {}", frame.bytes.len(), frame.port);
+//! }
+//! # Ok::<(), planecrypt_p4sim::Error>(())
+//! ```
+
+mod arch;
+mod control;
+mod error;
+mod ir;
+pub mod limits;
+mod lower;
+mod outcome;
+mod program;
+mod run;
+mod switch;
+mod syntax;
+mod value;
+
+pub use control::{Count, TableInfo};
+pub use error::Error;
+pub use ir::{Key, MatchKind, Param};
+pub use outcome::{Digest, DropReason, Event, Frame, Header, Outcome, Pass, Stage};
+pub use program::{Options, Program, Target};
+pub use switch::{Switch, Undefined};
+pub use value::{Match, Value};

@@ -1,0 +1,174 @@
+//! Registers, and Tofino's actions on them.
+
+use super::Extern;
+use crate::Target;
+use crate::error::{Checked, Pos};
+use crate::ir::{Cell, Expr, Register, Stmt};
+use crate::lower::calls::{Call, Callable};
+use crate::lower::{Lowerer, Operand, Place, Symbol, Type};
+use crate::syntax::ast::{self, DeclKind, Direction};
+
+impl Lowerer<'_> {
+    pub(super) fn register(
+        &mut self,
+        name: String,
+        call: Call<'_>,
+        size: u32,
+        initial: Option<&ast::Expr>,
+    ) -> Checked<(usize, Type)> {
+        let Some(ty) = call.types.first() else {
+            return call.pos.fail("a register needs the type of its values");
+        };
+        let ty = self.resolve(ty)?;
+        if !ty.is_plain() {
+            return call.pos.fail(format!("a register cannot hold `{ty}`"));
+        }
+        let initial = initial.map_or(Ok(vec![0; ty.slots()]), |value| {
+            self.constant_as(value, &ty)
+        })?;
+        self.spend(initial.len(), call.pos)?;
+        let widths = Place::new(ty.clone(), 0)
+            .leaves()
+            .into_iter()
+            .map(|(_, width)| width)
+            .collect();
+        self.objects.registers.push(Register {
+            name,
+            size: size as usize,
+            widths,
+            initial,
+        });
+        Ok((self.objects.registers.len() - 1, ty))
+    }
+
+    pub(super) fn read_register(
+        &mut self,
+        array: usize,
+        ty: &Type,
+        index: Expr,
+        pos: Pos,
+    ) -> Checked<Operand> {
+        let value = self.allocate(ty, pos)?;
+        self.emit(Stmt::ReadRegister(Cell { array, index, pos }, value.slot));
+        Ok(Operand::Place(Place {
+            writable: false,
+            ..value
+        }))
+    }
+
+    pub(super) fn register_method(
+        &mut self,
+        array: usize,
+        ty: &Type,
+        call: Call<'_>,
+    ) -> Checked<Operand> {
+        let pos = call.pos;
+        match (call.name, call.args, self.is_tofino()) {
+            ("read", [index], true) => {
+                let index = self.unsigned(index)?;
+                return self.read_register(array, ty, index, pos);
+            }
+            ("read", [result, index], false) => {
+                let (result, index) = (self.destination(result)?, self.unsigned(index)?);
+                let value = self.read_register(array, ty, index, pos)?;
+                self.assign(&result, value, pos)?;
+            }
+            ("write", [index, value], _) => {
+                let index = self.unsigned(index)?;
+                let (index, value, copy) = (
+                    self.keep(index),
+                    self.operand(value)?,
+                    self.allocate(ty, pos)?,
+                );
+                self.store(&copy, value, pos)?;
+                self.emit(Stmt::WriteRegister(Cell { array, index, pos }, copy.slot));
+            }
+            _ => return call.unknown("a register, with these arguments,"),
+        }
+        Ok(Operand::Void)
+    }
+
+    pub(super) fn register_action(
+        &mut self,
+        call: Call<'_>,
+        methods: &[ast::Decl],
+    ) -> Checked<Extern> {
+        let Some(Symbol::Extern(Extern::Register(array, ty))) = self.named(&call.args::<1>()?[0])
+        else {
+            return call.pos.fail("expected a `Register`");
+        };
+        let apply = match methods {
+            [
+                ast::Decl {
+                    name,
+                    kind: DeclKind::Routine(apply),
+                    pos,
+                },
+            ] if &**name == "apply" => self.routine(name, apply, *pos)?,
+            _ => {
+                return call
+                    .pos
+                    .unsupported("a `RegisterAction` with any method but one `apply`");
+            }
+        };
+        let most = if self.target == Target::Tofino { 1 } else { 4 };
+        match &apply.params[..] {
+            [value, results @ ..]
+                if value.direction == Direction::InOut
+                    && value.place.as_ref().is_some_and(|place| place.ty == ty)
+                    && results.len() <= most
+                    && results
+                        .iter()
+                        .all(|result| result.direction == Direction::Out) =>
+            {
+                Ok(Extern::RegisterAction(array, apply))
+            }
+            _ => call.pos.fail(format!(
+                "`apply` takes an `inout {ty}`, and then at most {most} `out` values"
+            )),
+        }
+    }
+
+    /// Runs a `RegisterAction`, whose first result is the call's value.
+    pub(super) fn execute(
+        &mut self,
+        array: usize,
+        apply: &Callable,
+        index: &ast::Expr,
+        more: &[ast::Expr],
+    ) -> Checked<Operand> {
+        let pos = index.pos;
+        let places: Vec<&Place> = apply
+            .params
+            .iter()
+            .filter_map(|param| param.place.as_ref())
+            .collect();
+        let (value, results) = (places[0], &places[1..]);
+        if more.len() > results.len().saturating_sub(1) {
+            return pos.fail("`execute` asks for more results than `apply` gives");
+        }
+        let index = self.unsigned(index)?;
+        let index = self.keep(index);
+        self.emit(Stmt::ReadRegister(
+            Cell {
+                array,
+                index: index.clone(),
+                pos,
+            },
+            value.slot,
+        ));
+        results.iter().for_each(|result| self.reset(result));
+        self.emit(Stmt::Call {
+            routine: apply.routine,
+            after: Vec::new(),
+        });
+        self.emit(Stmt::WriteRegister(Cell { array, index, pos }, value.slot));
+        for (arg, result) in more.iter().zip(results.iter().skip(1)) {
+            let to = self.destination(arg)?;
+            self.assign(&to, Operand::Place((*result).clone()), pos)?;
+        }
+        results.first().map_or(Ok(Operand::Void), |first| {
+            self.freeze(Operand::Place((*first).clone()), pos)
+        })
+    }
+}

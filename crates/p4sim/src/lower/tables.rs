@@ -1,0 +1,216 @@
+//! Tables.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::{Callable, Context, Lowerer, Place, Scalar, Symbol};
+use crate::error::{Checked, Pos};
+use crate::ir::{Action, Binding, Key, MatchKind, Param, Table};
+use crate::syntax::ast::{self, Direction, Name};
+
+/// The actions that a table lists, as the checker and as the machine see them.
+#[derive(Default)]
+struct Listed {
+    callables: Vec<Rc<Callable>>,
+    actions: Vec<Action>,
+}
+
+impl Callable {
+    /// How many parameters come before the ones that an entry supplies.
+    fn bound(&self) -> usize {
+        self.params
+            .iter()
+            .take_while(|param| param.direction != Direction::None)
+            .count()
+    }
+
+    fn data(&self) -> impl Iterator<Item = (&Name, &Place)> {
+        self.params[self.bound()..]
+            .iter()
+            .filter_map(|param| Some((&param.name, param.place.as_ref()?)))
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn table(&mut self, name: &Name, table: &ast::Table, pos: Pos) -> Checked<usize> {
+        if !matches!(self.context, Context::Control) {
+            return pos.fail("a table belongs in a control");
+        }
+        // A key is checked as if in an action, where no table can be applied.
+        self.context = Context::Action;
+        let (prelude, values) =
+            self.capture(|this| this.operands(table.keys.iter().map(|key| &key.expr)))?;
+        let values = values
+            .into_iter()
+            .zip(&table.keys)
+            .map(|(value, key)| value.scalar(key.expr.pos));
+        let values = values.collect::<Checked<Vec<_>>>()?;
+        let keys = table
+            .keys
+            .iter()
+            .zip(&values)
+            .map(|(key, value)| describe(key, value));
+        let keys = keys.collect::<Checked<Vec<_>>>()?;
+
+        let mut listed = Listed::default();
+        for expr in &table.actions {
+            let (action, args) = self.action(expr)?;
+            self.list(&mut listed, action, args, expr.pos)?;
+        }
+        let default = match &table.default {
+            Some(expr) => self.binding(&mut listed, expr)?,
+            None => self.binding(
+                &mut listed,
+                &ast::Expr {
+                    pos,
+                    kind: ast::ExprKind::Name("NoAction".into()),
+                },
+            )?,
+        };
+        let all_exact = keys.iter().all(|key| key.kind == MatchKind::Exact);
+        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        for (sets, action) in &table.entries {
+            let patterns = self.patterns(sets, &values)?;
+            if let Some((key, _)) = keys
+                .iter()
+                .zip(&patterns)
+                .find(|(key, patterns)| !key.admits(patterns))
+            {
+                return sets.pos.fail(format!(
+                    "the match kind of `{}` does not allow this entry",
+                    key.name
+                ));
+            } else if keys.is_empty() {
+                return sets.pos.fail("a table without a key has no entries");
+            } else if all_exact && !seen.insert(patterns.concat()) {
+                return sets.pos.fail("the table has this key twice");
+            }
+            entries.push((patterns.concat(), self.binding(&mut listed, action)?));
+        }
+        self.context = Context::Control;
+
+        let size = table
+            .size
+            .as_ref()
+            .map(|size| self.count(size))
+            .transpose()?
+            .map(|size| size as usize);
+        let (result, _action_run) = (self.temporary(), self.temporary());
+        self.objects.tables.push(Table {
+            name: self.qualified(name),
+            keys,
+            prelude,
+            key_values: values.into_iter().flat_map(Scalar::exprs).collect(),
+            actions: listed.actions,
+            default,
+            default_is_const: table.default_is_const,
+            entries,
+            entries_are_const: table.entries_are_const,
+            size,
+            result,
+        });
+        Ok(self.objects.tables.len() - 1)
+    }
+
+    /// Reads `action` or `action(arguments)`.
+    pub(super) fn action<'e>(
+        &mut self,
+        expr: &'e ast::Expr,
+    ) -> Checked<(Rc<Callable>, &'e [ast::Expr])> {
+        let (name, args) = expr
+            .invocation()
+            .ok_or_else(|| expr.pos.flaw("expected an action"))?;
+        match self.lookup(name, expr.pos)? {
+            Symbol::Routine(action) if matches!(action.kind, Context::Action) => Ok((action, args)),
+            _ => expr.pos.fail(format!("`{name}` is not an action")),
+        }
+    }
+
+    fn list(
+        &mut self,
+        listed: &mut Listed,
+        action: Rc<Callable>,
+        args: &[ast::Expr],
+        pos: Pos,
+    ) -> Checked<usize> {
+        let name = action.name.clone();
+        if args.len() != action.bound()
+            || action.params[args.len()..]
+                .iter()
+                .any(|p| p.direction != Direction::None)
+        {
+            return pos.fail(format!("list `{name}` with an argument for each parameter that has a direction, and no other"));
+        }
+        let params = action.data().map(|(name, place)| match place.ty.width() {
+            Some(width) => Ok(Param {
+                name: name.to_string(),
+                width,
+            }),
+            None => pos.unsupported(format_args!("action data of the type `{}`", place.ty)),
+        });
+        let params = params.collect::<Checked<_>>()?;
+        let data = action.data().next().map_or(0, |(_, place)| place.slot);
+        let (call, ()) = self.capture(|this| this.pass_and_call(&action, args))?;
+        listed.actions.push(Action {
+            name,
+            params,
+            data,
+            call,
+        });
+        listed.callables.push(action);
+        Ok(listed.actions.len() - 1)
+    }
+
+    fn binding(&mut self, listed: &mut Listed, expr: &ast::Expr) -> Checked<Binding> {
+        let (callable, args) = self.action(expr)?;
+        let action = match listed
+            .callables
+            .iter()
+            .position(|other| Rc::ptr_eq(other, &callable))
+        {
+            Some(action) => action,
+            None if callable.name == "NoAction" => {
+                self.list(listed, callable.clone(), &[], expr.pos)?
+            }
+            None => {
+                return expr
+                    .pos
+                    .fail(format!("the table does not list `{}`", callable.name));
+            }
+        };
+        if args.len() != callable.params.len() {
+            return expr.pos.fail(format!(
+                "`{}` takes {} arguments, not {}",
+                callable.name,
+                callable.params.len(),
+                args.len()
+            ));
+        }
+        let mut data = Vec::new();
+        for ((_, place), arg) in callable.data().zip(&args[callable.bound()..]) {
+            data.extend(self.constant_as(arg, &place.ty)?);
+        }
+        Ok(Binding { action, data })
+    }
+}
+
+fn describe(key: &ast::Key, value: &Scalar) -> Checked<Key> {
+    let kind = match &*key.kind {
+        "exact" => MatchKind::Exact,
+        "ternary" => MatchKind::Ternary,
+        "lpm" => MatchKind::Lpm,
+        "range" => MatchKind::Range,
+        "optional" => MatchKind::Optional,
+        other => {
+            return key
+                .expr
+                .pos
+                .unsupported(format_args!("the match kind `{other}`"));
+        }
+    };
+    Ok(Key {
+        name: key.text.clone(),
+        width: value.width(),
+        kind,
+    })
+}

@@ -1,0 +1,164 @@
+//! Loading a program.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, thread};
+
+use crate::error::{Checked, Error, Pos};
+use crate::ir::{Objects, Package};
+use crate::{lower, syntax};
+
+/// Enough for `limits::NESTING` levels of the checker, in a debug build too.
+const STACK_BYTES: usize = 64 << 20;
+
+/// A switch that the simulator imitates.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    /// Tofino, under `tna.p4`.
+    Tofino,
+    /// Tofino 2, under `t2na.p4`.
+    Tofino2,
+    /// BMv2's `simple_switch`, under `v1model.p4`.
+    V1model,
+}
+
+impl Target {
+    /// How many pipes there are, each with its own registers and counters.
+    pub fn pipes(self) -> usize {
+        if self == Self::V1model { 1 } else { 4 }
+    }
+
+    /// The pipe that `port` belongs to.
+    pub fn pipe_of(self, port: u16) -> usize {
+        usize::from(port >> 7) % self.pipes()
+    }
+
+    pub(crate) fn tofino_generation(self) -> Option<u8> {
+        match self {
+            Self::Tofino => Some(1),
+            Self::Tofino2 => Some(2),
+            Self::V1model => None,
+        }
+    }
+
+    pub(crate) fn port_metadata_bytes(self) -> usize {
+        match self {
+            Self::Tofino => 8,
+            Self::Tofino2 => 24,
+            Self::V1model => 0,
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tofino => "tofino",
+            Self::Tofino2 => "tofino2",
+            Self::V1model => "v1model",
+        })
+    }
+}
+
+/// How to read a program.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Defines `__TARGET_TOFINO__` from the start. Without it, the included architecture decides.
+    pub target: Option<Target>,
+    /// Where `#include` looks after the including file's folder.
+    pub include_dirs: Vec<PathBuf>,
+    /// Texts that `#include` finds by name, before it looks on disk.
+    pub files: HashMap<String, String>,
+    /// Macros, with their values.
+    pub defines: Vec<(String, String)>,
+}
+
+/// A checked program. Clones share it.
+#[derive(Clone)]
+pub struct Program(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub target: Target,
+    pub files: Vec<String>,
+    pub objects: Objects,
+    pub package: Package,
+}
+
+impl Program {
+    /// Reads and checks the program in a file.
+    pub fn load(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
+        let file = path.as_ref().display().to_string();
+        match syntax::read_source(path.as_ref()) {
+            Ok(text) => Self::parse(&file, &text, options),
+            Err(error) => Err(Error::Read {
+                file,
+                message: error.to_string(),
+            }),
+        }
+    }
+
+    /// Checks the program `text`. Errors call it `name`, and its includes are sought beside `name`.
+    pub fn parse(name: &str, text: &str, options: &Options) -> Result<Self, Error> {
+        let work = || {
+            let mut files = Vec::new();
+            match check(name, text, options, &mut files) {
+                Ok((target, objects, package)) => Ok(Self(Arc::new(Loaded {
+                    target,
+                    files,
+                    objects,
+                    package,
+                }))),
+                Err(flaw) => Err(flaw.locate(&files)),
+            }
+        };
+        thread::scope(|scope| {
+            match thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(scope, work)
+            {
+                Ok(checker) => checker
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                Err(error) => Err(Error::Read {
+                    file: name.to_owned(),
+                    message: error.to_string(),
+                }),
+            }
+        })
+    }
+
+    /// The target whose architecture the program includes.
+    pub fn target(&self) -> Target {
+        self.0.target
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program")
+            .field("target", &self.0.target)
+            .finish_non_exhaustive()
+    }
+}
+
+fn check(
+    name: &str,
+    text: &str,
+    options: &Options,
+    files: &mut Vec<String>,
+) -> Checked<(Target, Objects, Package)> {
+    let (tokens, target) = syntax::preprocess(name, text, options, files)?;
+    let start = Pos {
+        file: syntax::MAIN_FILE,
+        line: 1,
+    };
+    let target = target
+        .ok_or_else(|| start.flaw("the program includes none of tna.p4, t2na.p4 and v1model.p4"))?;
+    let end = Pos {
+        line: text.lines().count().max(1) as u32,
+        ..start
+    };
+    let (objects, package) = lower::lower(&syntax::parse(tokens, start)?, target, files, end)?;
+    Ok((target, objects, package))
+}

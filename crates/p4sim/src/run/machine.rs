@@ -1,0 +1,381 @@
+//! Executes statements.
+
+use std::ops::Range;
+
+use rand::RngExt;
+
+use super::bits::{self, Writer};
+use super::entries::matches;
+use super::{State, hash};
+use crate::error::{Flaw, Pos};
+use crate::ir::{self, Case, Cell, Expr, Next, Piece, Slot, Stmt, View, errors};
+use crate::program::Loaded;
+use crate::{Count, Digest, Error, Event, Header, Outcome, Value, limits};
+
+/// Why a list of statements did not run to its end.
+enum Stop {
+    Return,
+    Exit,
+    /// A parser failed, with a member of `error`.
+    Reject(u32),
+    Fault(Box<Flaw>),
+}
+
+type Flow = Result<(), Stop>;
+
+pub struct Machine<'a> {
+    pub program: &'a Loaded,
+    pub state: &'a mut State,
+    pub outcome: Outcome,
+    /// The pipe whose registers and counters are in use, and the bytes that a counter adds.
+    pub pipe: usize,
+    pub length: usize,
+    /// What a deparser has asked to resubmit.
+    pub resubmit: Option<Vec<u8>>,
+    input: Vec<u8>,
+    /// The bytes of `input` that the parser has taken.
+    parsed: usize,
+    output: Writer,
+    key: Vec<u128>,
+    depth: usize,
+    calls: usize,
+    states: usize,
+}
+
+fn fault<T>(pos: Pos, message: String) -> Result<T, Stop> {
+    Err(Stop::Fault(pos.flaw(message)))
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(program: &'a Loaded, state: &'a mut State) -> Self {
+        Self {
+            program,
+            state,
+            outcome: Outcome::default(),
+            pipe: 0,
+            length: 0,
+            resubmit: None,
+            input: Vec::new(),
+            parsed: 0,
+            output: Writer::default(),
+            key: Vec::new(),
+            depth: 0,
+            calls: 0,
+            states: 0,
+        }
+    }
+
+    /// Records an event, if the frame is being traced.
+    #[inline]
+    pub fn note(&mut self, event: impl FnOnce() -> Event) {
+        if let Some(pass) = self.outcome.passes.last_mut() {
+            pass.events.push(event());
+        }
+    }
+
+    pub fn note_headers(&mut self, views: &[View]) {
+        let Some(pass) = self.outcome.passes.last_mut() else {
+            return;
+        };
+        let slots = &self.state.slots;
+        let header = |view: &View| {
+            let mut rest = slots[view.slot + 1..].iter().copied();
+            let fields = view
+                .fields
+                .iter()
+                .map(|(name, width)| (name.clone(), Value::from_slots(*width, &mut rest)));
+            Header {
+                name: view.name.clone(),
+                fields: fields.collect(),
+            }
+        };
+        pass.events.push(Event::Headers(
+            views
+                .iter()
+                .filter(|view| slots[view.slot] != 0)
+                .map(header)
+                .collect(),
+        ));
+    }
+
+    pub fn reset(&mut self, slots: Range<Slot>) {
+        self.state.slots[slots.clone()].copy_from_slice(&self.state.fresh[slots]);
+    }
+
+    /// Runs a top-level parser over `prefix` and `frame`, and gives its error, if it met one.
+    pub fn parse(
+        &mut self,
+        parser: &[Stmt],
+        prefix: &[u8],
+        frame: &[u8],
+    ) -> Result<Option<u128>, Error> {
+        self.input.clear();
+        self.input.extend_from_slice(prefix);
+        self.input.extend_from_slice(frame);
+        (self.parsed, self.states, self.calls) = (0, 0, 0);
+        match self.block(parser) {
+            Err(Stop::Fault(flaw)) => Err(flaw.locate(&self.program.files)),
+            Err(Stop::Reject(error)) => {
+                let names = &self.program.objects.errors;
+                self.note(|| {
+                    Event::ParserError(names.get(error as usize).cloned().unwrap_or_default())
+                });
+                Ok(Some(error.into()))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Runs a top-level control.
+    pub fn control(&mut self, control: &[Stmt]) -> Result<(), Error> {
+        match self.block(control) {
+            Err(Stop::Fault(flaw)) => Err(flaw.locate(&self.program.files)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs a deparser, and gives its headers followed by what the parser left.
+    pub fn deparse(&mut self, deparser: &[Stmt]) -> Result<Vec<u8>, Error> {
+        self.control(deparser)?;
+        let mut frame = std::mem::take(&mut self.output).finish();
+        frame.extend_from_slice(&self.input[self.parsed..]);
+        Ok(frame)
+    }
+
+    #[inline(always)]
+    fn value(&self, expr: &Expr) -> u128 {
+        expr.value(&self.state.slots)
+    }
+
+    fn block(&mut self, stmts: &[Stmt]) -> Flow {
+        self.depth += 1;
+        let flow = stmts.iter().try_for_each(|stmt| match stmt {
+            Stmt::Set(slot, expr) => {
+                self.state.slots[*slot] = self.value(expr);
+                Ok(())
+            }
+            _ => self.statement(stmt),
+        });
+        self.depth -= 1;
+        flow
+    }
+
+    fn statement(&mut self, stmt: &Stmt) -> Flow {
+        match stmt {
+            Stmt::Set(slot, expr) => self.state.slots[*slot] = self.value(expr),
+            Stmt::Copy { to, from, len } => self.state.slots.copy_within(*from..from + len, *to),
+            Stmt::CopyAt { to, from, len } => {
+                let (to, from) = (self.value(to) as Slot, self.value(from) as Slot);
+                self.state.slots.copy_within(from..from + len, to);
+            }
+            Stmt::Reset { slot, len } => self.reset(*slot..slot + len),
+            Stmt::If(test, then, otherwise) => {
+                return self.block(if self.value(test) != 0 {
+                    then
+                } else {
+                    otherwise
+                });
+            }
+            Stmt::Switch {
+                value,
+                arms,
+                default,
+            } => {
+                let value = self.value(value);
+                return self.block(
+                    arms.iter()
+                        .find(|arm| arm.0.contains(&value))
+                        .map_or(default, |arm| &arm.1),
+                );
+            }
+            Stmt::Call { routine, after } => {
+                return self.call(&self.program.objects.routines[*routine], after);
+            }
+            Stmt::Apply(table) => return self.apply(*table),
+            Stmt::Return => return Err(Stop::Return),
+            Stmt::Exit => return Err(Stop::Exit),
+            Stmt::Parse { states, start } => return self.run_states(states, *start),
+            Stmt::Verify { test, error } if self.value(test) == 0 => {
+                return Err(Stop::Reject(self.value(error) as u32));
+            }
+            Stmt::Assert(test, pos) if self.value(test) == 0 => {
+                return fault(*pos, "this assertion failed".into());
+            }
+            Stmt::Verify { .. } | Stmt::Assert(..) => {}
+            Stmt::Read {
+                slot,
+                widths,
+                bytes,
+                consume,
+            } => {
+                self.expect_input(*bytes as u128)?;
+                let mut at = self.parsed * 8;
+                for (slot, width) in self.state.slots[*slot..].iter_mut().zip(widths) {
+                    *slot = bits::read(&self.input, at, *width);
+                    at += *width as usize;
+                }
+                self.parsed += if *consume { *bytes } else { 0 };
+            }
+            Stmt::Advance(bits, pos) => {
+                let bits = self.value(bits);
+                if !bits.is_multiple_of(8) {
+                    return fault(*pos, "`advance` needs a whole number of bytes".into());
+                }
+                self.expect_input(bits / 8)?;
+                self.parsed += (bits / 8) as usize;
+            }
+            Stmt::Emit { header, widths } => {
+                if let [1, fields @ ..] = &self.state.slots[*header..] {
+                    fields
+                        .iter()
+                        .zip(widths)
+                        .for_each(|(value, width)| self.output.push(*value, *width));
+                }
+            }
+            Stmt::ReadRegister(cell, slot) => {
+                let register = &self.program.objects.registers[cell.array];
+                let cell = self.cell(cell, &register.name, register.size)?;
+                let value = self.state.registers.get(&cell).unwrap_or(&register.initial);
+                self.state.slots[*slot..][..value.len()].copy_from_slice(value);
+            }
+            Stmt::WriteRegister(cell, slot) => {
+                let register = &self.program.objects.registers[cell.array];
+                let cell = self.cell(cell, &register.name, register.size)?;
+                self.state.slots[*slot..][..register.initial.len()]
+                    .clone_into(self.state.registers.entry(cell).or_default());
+            }
+            Stmt::Count { cell, discount } => {
+                let counter = &self.program.objects.counters[cell.array];
+                let cell = self.cell(cell, &counter.name, counter.size)?;
+                let bytes = (self.length as u128).saturating_sub(self.value(discount)) as u64;
+                let count = self.state.counters.entry(cell).or_default();
+                *count = count.plus(Count { packets: 1, bytes });
+            }
+            Stmt::Random { slot, low, high } => {
+                let (low, high) = (self.value(low), self.value(high));
+                self.state.slots[*slot] = self.state.random.random_range(low..=high.max(low));
+            }
+            Stmt::Hash {
+                slot,
+                algorithm,
+                data,
+            } => self.state.slots[*slot] = hash::hash(*algorithm, &self.bytes(data)),
+            Stmt::Digest { name, fields } => {
+                let field = |limbs: &Vec<Piece>| {
+                    let width = limbs.iter().map(|limb| limb.width).sum();
+                    Value::from_slots(width, &mut limbs.iter().map(|limb| self.value(&limb.expr)))
+                };
+                let digest = Digest {
+                    name: name.clone(),
+                    fields: fields.iter().map(field).collect(),
+                };
+                self.outcome.digests.push(digest);
+            }
+            Stmt::Resubmit(data) => self.resubmit = Some(self.bytes(data)),
+        }
+        Ok(())
+    }
+
+    fn expect_input(&self, bytes: u128) -> Flow {
+        let enough = bytes <= (self.input.len() - self.parsed) as u128;
+        if enough {
+            Ok(())
+        } else {
+            Err(Stop::Reject(errors::PACKET_TOO_SHORT as u32))
+        }
+    }
+
+    fn bytes(&self, pieces: &[Piece]) -> Vec<u8> {
+        let mut writer = Writer::default();
+        pieces
+            .iter()
+            .for_each(|piece| writer.push(self.value(&piece.expr), piece.width));
+        writer.finish()
+    }
+
+    /// No target defines an index past the end, so the simulator stops at one.
+    fn cell(&self, cell: &Cell, name: &str, size: usize) -> Result<super::Cell, Stop> {
+        match usize::try_from(self.value(&cell.index)) {
+            Ok(index) if index < size => Ok((cell.array, self.pipe, index)),
+            _ => fault(
+                cell.pos,
+                format!("the index is past the end of {name}, whose size is {size}"),
+            ),
+        }
+    }
+
+    fn call(&mut self, routine: &ir::Routine, after: &[Stmt]) -> Flow {
+        self.calls += 1;
+        if self.depth > limits::NESTING {
+            return fault(
+                routine.pos,
+                format!("calls nest more than {} deep", limits::NESTING),
+            );
+        } else if self.calls > limits::CALLS {
+            return fault(
+                routine.pos,
+                format!("one pass makes more than {} calls", limits::CALLS),
+            );
+        }
+        if let Some(name) = &routine.action {
+            self.note(|| Event::Action(name.clone()));
+        }
+        let flow = self.block(&routine.body);
+        if !after.is_empty() {
+            self.block(after)?;
+        }
+        if matches!(flow, Err(Stop::Return)) {
+            Ok(())
+        } else {
+            flow
+        }
+    }
+
+    fn load_key(&mut self, exprs: &[Expr]) {
+        self.key.clear();
+        self.key
+            .extend(exprs.iter().map(|expr| expr.value(&self.state.slots)));
+    }
+
+    fn apply(&mut self, id: usize) -> Flow {
+        let table = &self.program.objects.tables[id];
+        self.block(&table.prelude)?;
+        self.load_key(&table.key_values);
+        let State { tables, slots, .. } = &mut *self.state;
+        let found = tables[id].find(&self.key);
+        let (hit, binding) = (found.is_some(), found.unwrap_or(&tables[id].default));
+        let action = &table.actions[binding.action];
+        slots[action.data..][..binding.data.len()].copy_from_slice(&binding.data);
+        (slots[table.result], slots[table.result + 1]) = (hit.into(), binding.action as u128);
+        self.note(|| Event::Table {
+            name: table.name.clone(),
+            hit,
+        });
+        self.block(&action.call)
+    }
+
+    fn run_states(&mut self, states: &[ir::State], mut at: usize) -> Flow {
+        loop {
+            self.states += 1;
+            if self.states > limits::PARSER_STATES {
+                return Err(Stop::Reject(errors::PARSER_TIMEOUT as u32));
+            }
+            let state = &states[at];
+            self.note(|| Event::State(state.name.clone()));
+            self.block(&state.body)?;
+            self.load_key(&state.keys);
+            let chosen = state.cases.iter().find(|(case, _)| match case {
+                Case::Patterns(patterns) => matches(patterns, &self.key),
+                Case::ValueSet(set) => self.state.value_sets[*set]
+                    .iter()
+                    .any(|member| matches(member, &self.key)),
+            });
+            match chosen {
+                Some((_, Next::State(next))) => at = *next,
+                Some((_, Next::Accept)) => return Ok(()),
+                Some((_, Next::Reject)) => return Err(Stop::Reject(errors::NONE as u32)),
+                None => return Err(Stop::Reject(errors::NO_MATCH as u32)),
+            }
+        }
+    }
+}

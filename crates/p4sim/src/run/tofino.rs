@@ -1,0 +1,168 @@
+//! A pass through a Tofino: ingress, the traffic manager, and egress.
+
+use super::bits::Writer;
+use super::{Arrival, Journey, Origin};
+use crate::ir::{Gress, Tofino, UNSET, errors, ones};
+use crate::{DropReason, Error, Event, Stage};
+
+/// The chip's lengths include the frame check sequence.
+const FCS_BYTES: usize = 4;
+
+/// The bits of `drop_ctl`.
+const DROP_FORWARDING: u128 = 1;
+const DROP_CPU_COPY: u128 = 2;
+
+impl Journey<'_> {
+    pub(super) fn tofino(&mut self, chip: &Tofino, arrival: Arrival) -> Result<(), Error> {
+        let Arrival {
+            port,
+            bytes,
+            origin,
+        } = arrival;
+        let (ingress, m) = (&chip.ingress, &mut self.machine);
+        let resubmitted = matches!(origin, Origin::Resubmitted(_));
+        let mut prefix = intrinsic_header(ingress, |field| match field {
+            "resubmit_flag" => resubmitted.into(),
+            "ingress_port" => port.into(),
+            "ingress_mac_tstamp" => m.state.time.into(),
+            _ => 0,
+        });
+        let end = prefix.len() + m.program.target.port_metadata_bytes();
+        match &origin {
+            Origin::Resubmitted(data) => prefix.extend(data),
+            _ => prefix.extend(m.state.port_metadata.get(&port).into_iter().flatten()),
+        }
+        prefix.resize(end, 0);
+        m.length = bytes.len() + FCS_BYTES;
+        if !self.parse(ingress, Stage::Ingress, port, &prefix, &bytes)? && !chip.reads_parser_err {
+            self.discard(DropReason::ParserError);
+            return Ok(());
+        }
+
+        let m = &mut self.machine;
+        m.control(&ingress.control)?;
+        m.note_headers(&ingress.headers);
+        let earlier_digests = m.outcome.digests.len();
+        let frame = m.deparse(&ingress.deparser)?;
+        let slots = &m.state.slots;
+        if slots[chip.digest_type] == UNSET {
+            m.outcome.digests.truncate(earlier_digests);
+        }
+        let forwards = slots[ingress.drop_ctl] & DROP_FORWARDING == 0;
+        if let Some(data) = m
+            .resubmit
+            .take()
+            .filter(|_| forwards && slots[chip.resubmit_type] != UNSET)
+        {
+            if resubmitted {
+                return Err(Error::Request(
+                    "the program resubmits a frame twice, which a Tofino cannot do".into(),
+                ));
+            }
+            self.resubmit(Arrival {
+                port,
+                bytes,
+                origin: Origin::Resubmitted(data),
+            });
+            return Ok(());
+        }
+
+        let (bypass, copies) = (slots[chip.bypass_egress] != 0, self.copies(chip));
+        if copies.is_empty() {
+            self.discard(if forwards {
+                DropReason::NoDestination
+            } else {
+                DropReason::Ingress
+            });
+        }
+        for (port, rid) in copies {
+            if bypass {
+                self.transmit(port, frame.clone());
+            } else {
+                self.egress(chip, port, rid, &frame)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The port and replication id of each copy that ingress asked for.
+    fn copies(&self, chip: &Tofino) -> Vec<(u16, u16)> {
+        let state = &self.machine.state;
+        let (drop_ctl, unicast) = (
+            state.slots[chip.ingress.drop_ctl],
+            state.slots[chip.ucast_egress_port],
+        );
+        let mut copies = Vec::new();
+        if drop_ctl & DROP_FORWARDING == 0 {
+            copies.extend((unicast != UNSET).then_some((unicast as u16, 0)));
+            copies.extend(
+                chip.mcast_groups
+                    .iter()
+                    .flat_map(|group| self.members(state.slots[*group])),
+            );
+        }
+        if drop_ctl & DROP_CPU_COPY == 0 && state.slots[chip.copy_to_cpu] != 0 {
+            copies.push((state.cpu_port, 0));
+        }
+        copies
+    }
+
+    fn egress(&mut self, chip: &Tofino, port: u16, rid: u16, frame: &[u8]) -> Result<(), Error> {
+        let (egress, m) = (&chip.egress, &self.machine);
+        let prefix = intrinsic_header(egress, |field| match field {
+            "egress_port" => port.into(),
+            "egress_rid" => rid.into(),
+            "egress_qid" => m.state.slots[chip.qid],
+            "egress_cos" => m.state.slots[chip.ingress_cos],
+            "enq_tstamp" => m.state.time.into(),
+            // The length at ingress, whatever headers ingress added or removed.
+            "pkt_length" => m.length as u128,
+            _ => 0,
+        });
+        self.parse(egress, Stage::Egress, port, &prefix, frame)?;
+        let m = &mut self.machine;
+        m.control(&egress.control)?;
+        m.note_headers(&egress.headers);
+        let frame = m.deparse(&egress.deparser)?;
+        if m.state.slots[egress.drop_ctl] & DROP_FORWARDING == 0 {
+            self.transmit(port, frame);
+        } else {
+            self.discard(DropReason::Egress);
+        }
+        Ok(())
+    }
+
+    /// Starts a gress in the pipe of `port`, and says whether its parser met no error.
+    fn parse(
+        &mut self,
+        gress: &Gress,
+        stage: Stage,
+        port: u16,
+        prefix: &[u8],
+        frame: &[u8],
+    ) -> Result<bool, Error> {
+        let m = &mut self.machine;
+        m.note(|| Event::Enter(stage));
+        m.pipe = m.program.target.pipe_of(port);
+        m.reset(gress.state.clone());
+        let error = m.parse(&gress.parser, prefix, frame)?;
+        m.state.slots[gress.global_tstamp] = u128::from(m.state.time) & ones(48);
+        m.state.slots[gress.parser_err] = match error {
+            None => 0,
+            Some(errors::PACKET_TOO_SHORT) => 1 << 1,
+            Some(errors::COUNTER_RANGE) => 1 << 2,
+            Some(errors::PARSER_TIMEOUT) => 1 << 4,
+            Some(_) => 1 << 0,
+        };
+        Ok(error.is_none())
+    }
+}
+
+fn intrinsic_header(gress: &Gress, value: impl Fn(&str) -> u128) -> Vec<u8> {
+    let mut writer = Writer::default();
+    gress
+        .intrinsic
+        .iter()
+        .for_each(|(name, width)| writer.push(value(name), *width));
+    writer.finish()
+}

@@ -1,0 +1,229 @@
+//! `#include`, `#if` and the other directives.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::condition;
+use super::lexer::{Kind, Token, tokenize};
+use super::macros::Macros;
+use crate::error::{Checked, Pos};
+use crate::{Options, Target, arch, limits};
+
+/// The place of the main file in the list of files, after the predefined macros.
+pub const MAIN_FILE: u32 = 1;
+
+/// Reads a source file. Bytes that are not UTF-8 do no harm in a comment, and are refused elsewhere.
+pub fn read_source(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?
+        .take(limits::FILE_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        return Err(io::Error::other(format!(
+            "larger than {} MiB",
+            limits::FILE_BYTES >> 20
+        )));
+    }
+    let unit = match bytes[..] {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
+    };
+    let units: Vec<u16> = bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect();
+    Ok(String::from_utf16_lossy(&units))
+}
+
+/// Gives the program's tokens and the target whose architecture it includes, and fills `files`.
+pub fn preprocess(
+    name: &str,
+    text: &str,
+    options: &Options,
+    files: &mut Vec<String>,
+) -> Checked<(Vec<Token>, Option<Target>)> {
+    let macros = Macros::default();
+    let mut this = Preprocessor {
+        options,
+        files,
+        macros,
+        out: Vec::new(),
+        target: None,
+        depth: 0,
+    };
+    let mut predefined = String::new();
+    if let Some(generation) = options.target.and_then(Target::tofino_generation) {
+        predefined += &format!("#define __TARGET_TOFINO__ {generation}\n");
+    }
+    for (name, value) in &options.defines {
+        predefined += &format!("#define {name} {value}\n");
+    }
+    this.file("<definitions>", &predefined)?;
+    this.file(name, text)?;
+    Ok((this.out, this.target))
+}
+
+struct Preprocessor<'a> {
+    options: &'a Options,
+    files: &'a mut Vec<String>,
+    macros: Macros,
+    out: Vec<Token>,
+    target: Option<Target>,
+    depth: usize,
+}
+
+/// An `#if` whose `#endif` is still to come.
+struct Conditional {
+    pos: Pos,
+    live: bool,
+    /// No later branch can be live.
+    settled: bool,
+    in_else: bool,
+}
+
+impl Preprocessor<'_> {
+    fn file(&mut self, name: &str, text: &str) -> Checked<()> {
+        let file = self.files.len() as u32;
+        self.files.push(name.to_owned());
+        let tokens = tokenize(text, file)?;
+        self.macros
+            .spend(tokens.len().max(text.len() / 16), Pos { file, line: 1 })?;
+        let is_directive = |token: &Token| token.starts_line && token.is("#");
+        let mut open: Vec<Conditional> = Vec::new();
+        let mut rest = &tokens[..];
+        while let Some(first) = rest.first() {
+            let directive = is_directive(first);
+            let ends = |token: &Token| {
+                if directive {
+                    token.starts_line
+                } else {
+                    is_directive(token)
+                }
+            };
+            let run;
+            (run, rest) = rest.split_at(
+                rest[1..]
+                    .iter()
+                    .position(ends)
+                    .map_or(rest.len(), |n| n + 1),
+            );
+            if directive {
+                self.directive(&run[1..], first.pos, &mut open)?;
+            } else if open.last().is_none_or(|c| c.live) {
+                self.macros.expand(run, &mut self.out)?;
+            }
+        }
+        open.last()
+            .map_or(Ok(()), |c| c.pos.fail("this `#if` has no `#endif`"))
+    }
+
+    fn directive(&mut self, line: &[Token], pos: Pos, open: &mut Vec<Conditional>) -> Checked<()> {
+        let Some((name, args)) = line.split_first() else {
+            return Ok(());
+        };
+        let name = name.spelling();
+        let live = open.last().is_none_or(|c| c.live);
+        let subject = || {
+            args.first()
+                .and_then(Token::word)
+                .ok_or_else(|| pos.flaw(format!("`#{name}` needs a name")))
+        };
+        match name.as_str() {
+            "if" | "ifdef" | "ifndef" => {
+                let taken = live
+                    && match name.as_str() {
+                        "if" => condition::holds(args, &mut self.macros, pos)?,
+                        _ => self.macros.is_defined(subject()?) == (name == "ifdef"),
+                    };
+                open.push(Conditional {
+                    pos,
+                    live: taken,
+                    settled: taken || !live,
+                    in_else: false,
+                });
+            }
+            "elif" | "else" => {
+                let Some(last) = open.last_mut().filter(|c| !c.in_else) else {
+                    return pos.fail(format!("`#{name}` without `#if`"));
+                };
+                last.in_else = name == "else";
+                last.live = !last.settled
+                    && (last.in_else || condition::holds(args, &mut self.macros, pos)?);
+                last.settled |= last.live;
+            }
+            "endif" => drop(
+                open.pop()
+                    .ok_or_else(|| pos.flaw("`#endif` without `#if`"))?,
+            ),
+            _ if !live => {}
+            "define" => self.macros.define(args, pos)?,
+            "undef" => self.macros.undefine(subject()?),
+            "include" => self.include(args, pos)?,
+            "warning" => {}
+            "error" => {
+                let words: Vec<String> = args.iter().map(Token::spelling).collect();
+                return pos.fail(format!("#error {}", words.join(" ")));
+            }
+            _ => return pos.unsupported(format_args!("`#{name}`")),
+        }
+        Ok(())
+    }
+
+    fn include(&mut self, args: &[Token], pos: Pos) -> Checked<()> {
+        let name: String = match args {
+            [
+                Token {
+                    kind: Kind::Text(name),
+                    ..
+                },
+            ] => name.to_string(),
+            [open, name @ .., close] if open.is("<") && close.is(">") => {
+                name.iter().map(Token::spelling).collect()
+            }
+            _ => return pos.fail("`#include` needs \"FILE\" or <FILE>"),
+        };
+        if self.depth == limits::INCLUDE_DEPTH {
+            return pos.fail(format!(
+                "includes nest more than {} deep",
+                limits::INCLUDE_DEPTH
+            ));
+        }
+        if let Some(target) = arch::target_of(&name) {
+            if let Some(other) = self
+                .target
+                .or(self.options.target)
+                .filter(|other| *other != target)
+            {
+                return pos.fail(format!("{name} is for {target}, but the target is {other}"));
+            }
+            self.target = Some(target);
+        }
+        let (name, text) = self.find(&name, pos)?;
+        self.depth += 1;
+        self.file(&name, &text)?;
+        self.depth -= 1;
+        Ok(())
+    }
+
+    fn find(&self, name: &str, pos: Pos) -> Checked<(String, String)> {
+        if let Some(text) = arch::source(name) {
+            return Ok((format!("<{name}>"), text.to_owned()));
+        }
+        if let Some(text) = self.options.files.get(name) {
+            return Ok((name.to_owned(), text.clone()));
+        }
+        let beside = Path::new(&self.files[pos.file as usize]).parent();
+        let folders = beside
+            .into_iter()
+            .chain(self.options.include_dirs.iter().map(AsRef::as_ref));
+        let Some(path) = folders
+            .map(|folder| folder.join(name))
+            .find(|path| path.is_file())
+        else {
+            return pos.fail(format!("cannot find the included file {name}"));
+        };
+        match read_source(&path) {
+            Ok(text) => Ok((path.display().to_string(), text)),
+            Err(error) => pos.fail(format!("cannot read {}: {error}", path.display())),
+        }
+    }
+}
