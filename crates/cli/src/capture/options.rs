@@ -32,7 +32,8 @@ pub struct Options {
     /// The capture to read: pcap or pcapng, plain or gzip; `-` is standard input
     #[arg(value_name = "IN")]
     pub input: PathBuf,
-    /// The capture to write, compressed if it ends in .gz; `-` is standard output
+    /// The capture to write, compressed if it ends in .gz. A file appears only when the run ends;
+    /// `-` is standard output, which suits a live capture that Ctrl-C will end
     #[arg(value_name = "OUT")]
     pub output: PathBuf,
 }

@@ -130,7 +130,7 @@ impl Reader {
     }
 
     /// The length of the next record, whose prefix is buffered.
-    #[inline]
+    #[inline(always)]
     fn measure(&self) -> Result<usize, ErrorKind> {
         let len = match self.state {
             State::PcapHeader => pcap::HEADER_LEN as u64,
