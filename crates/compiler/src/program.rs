@@ -97,7 +97,13 @@ impl Program {
     ) -> Entry {
         let is_masked = self.spec.function == Function::Attest(AttestMode::P4dra);
         let args = key.iter().chain(mask.iter().filter(|_| is_masked)).copied();
-        let id = u128::from_be_bytes(*device);
+        // The table matches the id as the wire has it, with each word's bytes reversed.
+        let words = device
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_le_bytes(word));
+        let id = words.fold(0, |id, word| id << 32 | u128::from(word));
         if previous {
             Entry::new("previous", &[id, 1], "use_credential", args)
         } else {

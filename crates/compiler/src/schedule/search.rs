@@ -7,6 +7,9 @@ use std::collections::HashSet;
 
 use super::steps::Step;
 
+/// The positions to try before giving up. The schedules in use are found within a tenth of this.
+const PATIENCE: usize = 500;
+
 /// A step of one of the interleaved states.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Task {
@@ -82,7 +85,7 @@ impl Search<'_> {
         let busy: Vec<_> = (0..self.tasks.len())
             .map(|task| self.busy(task, stage))
             .collect();
-        if self.is_hopeless(stage, &busy) {
+        if self.dead_ends.len() > PATIENCE || self.is_hopeless(stage, &busy) {
             return false;
         }
         if busy.iter().all(Option::is_some) {

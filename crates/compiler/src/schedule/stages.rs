@@ -62,11 +62,8 @@ impl Stages {
         free: &[usize],
     ) -> Option<Self> {
         // If a state overflows a group, fusing every second level cuts one of its rows loose.
-        let attempts = [None, Some(1)]
-            .into_iter()
-            .flat_map(|parity| (0..=chip.hash_outputs).map(move |most| (parity, most)));
-        let mut placements = attempts.filter_map(|(parity, most)| {
-            let tasks = tasks(window, lanes, parity);
+        let tasks = tasks(window, lanes, window.slots > chip.group_words);
+        let mut placements = (0..=chip.hash_outputs).filter_map(|most| {
             let hashes: Vec<_> = free.iter().map(|&free| free.min(most)).collect();
             search(&tasks, &hashes).map(|starts| Self::new(&tasks, &starts))
         });
@@ -138,10 +135,10 @@ impl Stages {
     }
 }
 
-fn tasks(window: &Window, lanes: usize, fused_parity: Option<usize>) -> Vec<Task> {
+fn tasks(window: &Window, lanes: usize, fuse_odd_levels: bool) -> Vec<Task> {
     let mut tasks = Vec::new();
     for (level, steps) in window.levels.iter().enumerate() {
-        let must_fuse = fused_parity == Some(level % 2);
+        let must_fuse = fuse_odd_levels && level % 2 == 1;
         for lane in 0..lanes {
             tasks.extend(steps.iter().map(|&step| Task {
                 lane,

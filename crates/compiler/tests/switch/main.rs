@@ -1,0 +1,7 @@
+//! Runs the generated text in the simulator, and compares it with the CPU.
+
+mod attest;
+mod bench;
+mod cipher;
+mod generate;
+mod guards;
