@@ -1,1 +1,0 @@
-//! Where a digest lies in a UDP datagram.
