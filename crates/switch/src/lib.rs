@@ -1,1 +1,22 @@
 //! Runs generated programs in the simulator and through the real P4 compiler.
+//!
+//! ```
+//! use planecrypt_compiler::Target;
+//! use planecrypt_primitives::{Key, Stream};
+//!
+//! let mut data = [0; 4];
+//! planecrypt_switch::xor_stream(Target::Tofino, Stream::ChaCha20, &Key::new([0; 32]), &[0; 12], 0, &mut data)?;
+//! assert_eq!(data, [0x76, 0xb8, 0xe0, 0xad]);
+//! # Ok::<(), planecrypt_switch::Error>(())
+//! ```
+
+pub mod check;
+mod cipher;
+mod error;
+mod files;
+mod simulation;
+
+pub use cipher::{CipherSwitch, xor_stream};
+pub use error::Error;
+pub use files::{Description, read_entries, write_program};
+pub use simulation::{Simulation, Tally};

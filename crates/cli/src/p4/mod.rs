@@ -1,12 +1,67 @@
-//! The p4 commands.
+//! The `p4` commands: `generate`, `run` and `check`.
+
+mod check;
+mod generate;
+mod run;
+mod source;
+mod summary;
+mod trace;
+
+use std::io::{self, Write};
+
+use anyhow::Context;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use planecrypt_compiler::Target;
 
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Generate, simulate and compile programs for switches
+    #[command(subcommand)]
+    P4(P4),
+}
+
+#[derive(clap::Subcommand)]
+pub enum P4 {
+    /// Write a P4 program, its table entries and a report of its costs
+    Generate(generate::Arguments),
+    /// Play a capture through a P4 program in the simulator
+    Run(run::Arguments),
+    /// Compile a program with the installed P4 compiler, and report what it takes of the chip
+    Check(check::Arguments),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        match self {
+            Self::P4(P4::Generate(arguments)) => arguments.run(),
+            Self::P4(P4::Run(arguments)) => arguments.run(),
+            Self::P4(P4::Check(arguments)) => arguments.run(),
+        }?;
+        Ok(Outcome::Success)
     }
+}
+
+/// The switch that a `--target` names, if it names one.
+pub fn switch_target(target: crate::target::Target) -> Option<Target> {
+    target.to_string().parse().ok()
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name()))
+        .try_map(|name| name.parse::<Target>())
+}
+
+/// Prints a result. That nobody reads it does not undo the work.
+fn print(mut stream: impl Write, text: &str) -> anyhow::Result<()> {
+    match stream.write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot print the result"),
+    }
+}
+
+/// Tells the user something on standard error, if anyone is listening there.
+fn tell(message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "planecrypt: {message}");
 }

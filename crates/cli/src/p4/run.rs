@@ -1,0 +1,277 @@
+//! `p4 run`.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use anyhow::{Context, bail, ensure};
+use planecrypt_compiler::{Function, Spec, generate};
+use planecrypt_engine::CipherKey;
+use planecrypt_io::capture::{ETHERNET, Reader, Writer};
+use planecrypt_io::{Access, Input, Output, keyfile};
+use planecrypt_p4sim::Program;
+use planecrypt_switch::{Description, Simulation, read_entries};
+use planecrypt_wire::cipher::{self, Header, ParseError};
+
+use super::source::Source;
+use super::summary::Summary;
+use super::trace::Trace;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The program. A report.json beside it gives its recirculation ports and drop reasons
+    #[arg(value_name = "FILE.p4")]
+    program: PathBuf,
+    /// The Ethernet frames to send in: pcap or pcapng, plain or gzip; `-` is standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The pcap to write the frames that leave to; `-` is standard output
+    #[arg(value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// The port that the frames come in by
+    #[arg(long, default_value_t = 8)]
+    port: u16,
+    /// Write only the frames that leave by this port
+    #[arg(long, value_name = "PORT", requires = "output")]
+    out_port: Option<u16>,
+    /// Table entries to install; may be repeated [default: entries.json beside the program]
+    #[arg(long, value_name = "FILE")]
+    entries: Vec<PathBuf>,
+    /// Install this key file's key in the program's cipher, and fresh seeds for its nonces
+    #[arg(long, short, value_name = "KEYFILE")]
+    key: Option<PathBuf>,
+    /// The cipher that the key is for [default: the one in report.json]
+    #[arg(long, requires = "key")]
+    alg: Option<Function>,
+    /// Ask the switch to encrypt each ordinary frame, and make ordinary frames of those that it decrypts
+    #[arg(long, requires = "key")]
+    wrap: bool,
+    /// Ports in loopback, beside the chip's own recirculation ports
+    #[arg(long, value_name = "PORT,...", value_delimiter = ',')]
+    recirculation_ports: Vec<u16>,
+    /// A multicast group; may be repeated
+    #[arg(long, value_name = "GROUP=PORT,...", value_parser = multicast_group)]
+    multicast: Vec<Group>,
+    /// Show every pass of the Nth frame, counting from 1
+    #[arg(long, value_name = "N")]
+    trace: Option<NonZero<u64>>,
+    /// Show the headers' fields in the trace. Between passes they reveal the key
+    #[arg(long, requires = "trace")]
+    show_secrets: bool,
+    /// Print the summary and the trace as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+/// A group's number, and its ports with their replication ids.
+type Group = (u16, Vec<(u16, u16)>);
+
+fn multicast_group(text: &str) -> anyhow::Result<Group> {
+    let (group, ports) = text
+        .split_once('=')
+        .context("expected a group and its ports, such as 1=2,3")?;
+    let members = ports
+        .split(',')
+        .map(|port| port.trim().parse().map(|port| (port, 0)));
+    Ok((group.trim().parse()?, members.collect::<Result<_, _>>()?))
+}
+
+impl Arguments {
+    pub fn run(self) -> anyhow::Result<()> {
+        let (mut simulation, key) = self.start()?;
+        let input = Input::open(&self.input)?;
+        ensure!(
+            !input.is_terminal(),
+            "{}: is a terminal; name a capture, or pipe one in",
+            input.name()
+        );
+        let mut output = self.create_output(&input)?;
+        let to_stdout = output.as_ref().is_some_and(Output::is_stdout);
+        let trace = match &mut output {
+            Some(output) => self.play(&mut simulation, key.as_ref(), input, output),
+            None => self.play(&mut simulation, key.as_ref(), input, io::sink()),
+        }?;
+        if let Some(wanted) = self.trace {
+            let count = simulation.tally().frames_in;
+            ensure!(
+                trace.is_some(),
+                "{}: has {count} frames, so no frame {wanted} to trace",
+                self.input.display()
+            );
+        }
+        output.map(Output::commit).transpose()?;
+        let summary = Summary::new(&simulation, trace);
+        let text = if self.json {
+            serde_json::to_string(&summary)? + "\n"
+        } else {
+            summary.to_string()
+        };
+        if to_stdout {
+            super::print(io::stderr(), &text)
+        } else {
+            super::print(io::stdout(), &text)
+        }
+    }
+
+    /// Loads the program, and does what a controller would.
+    fn start(&self) -> anyhow::Result<(Simulation, Option<CipherKey>)> {
+        let program = Program::load(&self.program, &self.source.for_simulator())?;
+        let description = Description::beside(&self.program)?;
+        let mut simulation = Simulation::new(program, description.as_ref())?;
+        let switch = &mut simulation.switch;
+        switch.set_recirculation_ports(
+            &[switch.recirculation_ports(), &self.recirculation_ports].concat(),
+        )?;
+        self.multicast
+            .iter()
+            .try_for_each(|(group, members)| switch.set_multicast_group(*group, members))?;
+
+        let beside = Some(self.program.with_file_name("entries.json"))
+            .filter(|path| self.entries.is_empty() && path.is_file());
+        for path in self.entries.iter().chain(&beside) {
+            for (number, entry) in (1..).zip(read_entries(path)?) {
+                simulation
+                    .install(&entry)
+                    .with_context(|| format!("{}: entry {number}", path.display()))?;
+            }
+        }
+
+        let Some(path) = &self.key else {
+            return Ok((simulation, None));
+        };
+        let function = match (self.alg, &description) {
+            (Some(function), _) => function,
+            (None, Some(description)) => description.program.parse()?,
+            (None, None) => bail!(
+                "{}: has no report.json beside it; name its cipher with --alg",
+                self.program.display()
+            ),
+        };
+        let Function::Cipher(stream) = function else {
+            bail!("--key is for a cipher; give {function} its keys with --entries")
+        };
+        let key = keyfile::read(path)?.cipher_key(stream);
+        let target = simulation.switch.program().target().to_string().parse()?;
+        simulation
+            .install_cipher(&generate(&Spec::new(function, target))?, &key)
+            .with_context(|| format!("{}: cannot install the key", self.program.display()))?;
+        Ok((simulation, Some(key)))
+    }
+
+    fn create_output(&self, input: &Input) -> anyhow::Result<Option<Output>> {
+        let Some(path) = &self.output else {
+            return Ok(None);
+        };
+        // With a key, the switch may decrypt.
+        let output = Output::create(
+            path,
+            if self.key.is_some() {
+                Access::Private
+            } else {
+                Access::Shared
+            },
+        )?;
+        let name = output.name();
+        ensure!(
+            !output.is_terminal(),
+            "{name}: is a terminal; name a file, or pipe the capture on"
+        );
+        let sources = [&self.program]
+            .into_iter()
+            .chain(&self.key)
+            .chain(&self.entries);
+        let mut inputs = sources
+            .filter_map(|path| path.metadata().ok())
+            .chain([input.metadata().clone()]);
+        ensure!(
+            !inputs.any(|file| output.overwrites(&file)),
+            "{name}: is one of the inputs; choose another OUT"
+        );
+        Ok(Some(output))
+    }
+
+    fn play(
+        &self,
+        simulation: &mut Simulation,
+        key: Option<&CipherKey>,
+        input: Input,
+        out: impl Write,
+    ) -> anyhow::Result<Option<Trace>> {
+        let name = input.name().to_owned();
+        let out_name = || {
+            self.output
+                .clone()
+                .unwrap_or_default()
+                .display()
+                .to_string()
+        };
+        let (mut reader, mut writer) = (
+            Reader::new(&name, input)?,
+            Writer::new(out, ETHERNET).with_context(out_name)?,
+        );
+        let (mut number, mut trace) = (0, None);
+        while let Some(packet) = reader.next_packet()? {
+            number += 1;
+            let place = || format!("{name}: frame {number}");
+            ensure!(
+                packet.link_type == ETHERNET,
+                "{}: has the link type {}; a switch takes Ethernet",
+                place(),
+                packet.link_type
+            );
+            let frame = key
+                .filter(|_| self.wrap)
+                .map_or(Cow::Borrowed(packet.data), |key| wrapped(packet.data, key));
+            let traced = self.trace.is_some_and(|wanted| wanted.get() == number);
+            let (outcome, reasons) = simulation
+                .send(self.port, &frame, traced)
+                .with_context(place)?;
+            if traced {
+                trace = Some(Trace::new(
+                    number,
+                    &outcome.passes,
+                    reasons,
+                    self.show_secrets,
+                ));
+            }
+            for frame in outcome
+                .frames
+                .iter()
+                .filter(|frame| self.out_port.is_none_or(|port| port == frame.port))
+            {
+                let plain = if self.wrap {
+                    unwrapped(&frame.bytes)
+                } else {
+                    None
+                };
+                writer
+                    .write(packet.timestamp, plain.as_ref().unwrap_or(&frame.bytes))
+                    .with_context(out_name)?;
+            }
+        }
+        writer.finish().with_context(out_name)?;
+        Ok(trace)
+    }
+}
+
+/// The clear form of an ordinary frame. A cipher frame or a runt stays as it is.
+fn wrapped<'a>(frame: &'a [u8], key: &CipherKey) -> Cow<'a, [u8]> {
+    match (
+        Header::parse(frame),
+        Header::for_frame(frame, key.algorithm, key.id),
+    ) {
+        (Err(ParseError::NotEncrypted), Ok(header)) => cipher::wrap(&header, frame).into(),
+        _ => frame.into(),
+    }
+}
+
+/// The ordinary frame in a clear form.
+fn unwrapped(frame: &[u8]) -> Option<Vec<u8>> {
+    Header::parse(frame)
+        .ok()
+        .filter(|header| header.is_clear)
+        .and_then(|_| cipher::unwrap(frame).ok())
+}

@@ -1,0 +1,53 @@
+//! The arguments that say how to read a P4 file.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use planecrypt_compiler::Target;
+use planecrypt_p4sim as p4sim;
+
+#[derive(clap::Args)]
+pub struct Source {
+    /// The switch [default: the one that the program is for]
+    #[arg(long, ignore_case = true, value_parser = super::target_parser())]
+    pub target: Option<Target>,
+    /// Look here too for included files
+    #[arg(long = "include", short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+}
+
+impl Source {
+    pub fn for_simulator(&self) -> p4sim::Options {
+        let split = |define: &String| {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            (name.to_owned(), value.to_owned())
+        };
+        p4sim::Options {
+            target: self.target.map(|target| match target {
+                Target::Tofino => p4sim::Target::Tofino,
+                Target::Tofino2 => p4sim::Target::Tofino2,
+                _ => p4sim::Target::V1model,
+            }),
+            include_dirs: self.include_dirs.clone(),
+            defines: self.defines.iter().map(split).collect(),
+            ..p4sim::Options::default()
+        }
+    }
+
+    pub fn for_compiler(&self) -> Vec<OsString> {
+        let includes = self
+            .include_dirs
+            .iter()
+            .flat_map(|dir| ["-I".into(), dir.into()]);
+        includes
+            .chain(
+                self.defines
+                    .iter()
+                    .map(|define| format!("-D{define}").into()),
+            )
+            .collect()
+    }
+}

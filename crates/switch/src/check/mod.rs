@@ -1,0 +1,9 @@
+//! Runs the installed P4 compiler, and keeps the record of what it made of our programs.
+
+mod record;
+mod resources;
+mod toolchain;
+
+pub use record::{Compiled, Record, Subject};
+pub use resources::Resources;
+pub use toolchain::Toolchain;

@@ -1,0 +1,144 @@
+//! The file that says which text the real compiler accepted.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use planecrypt_compiler::{Function, Program, Spec, Target, generate};
+use planecrypt_primitives::Stream;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{Resources, Toolchain};
+use crate::files::read_json;
+use crate::{Error, write_program};
+
+const VERSION: u32 = 1;
+
+/// The block inside a user's program. It is the same around every cipher, so one is compiled.
+const EXAMPLE: &str = "example.p4";
+
+/// One main file of a generated program.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    program: Program,
+    main: String,
+}
+
+impl Subject {
+    /// Every program with its default settings, on every target, and the example.
+    pub fn all() -> Result<Vec<Self>, Error> {
+        let mut subjects = Vec::new();
+        for &target in Target::ALL {
+            for function in Function::all() {
+                let program = generate(&Spec::new(function, target))?;
+                subjects.push(Self {
+                    main: program.main().path.clone(),
+                    program: program.clone(),
+                });
+                if function == Function::Cipher(Stream::ChaCha20)
+                    && program.files.iter().any(|file| file.path == EXAMPLE)
+                {
+                    subjects.push(Self {
+                        main: EXAMPLE.into(),
+                        program,
+                    });
+                }
+            }
+        }
+        Ok(subjects)
+    }
+
+    /// The name in the record, such as `tofino/forro14`.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.target(), self.main.trim_end_matches(".p4"))
+    }
+
+    /// The target that it is for.
+    pub fn target(&self) -> Target {
+        self.program.spec.target
+    }
+
+    /// SHA-256 of the path and text of the main file and of each file in the folders beside it.
+    pub fn digest(&self) -> String {
+        let mut hash = Sha256::new();
+        for file in self
+            .program
+            .files
+            .iter()
+            .filter(|file| file.path == self.main || file.path.contains('/'))
+        {
+            hash.update([&*file.path, "\0", &*file.text, "\0"].concat());
+        }
+        hex::encode(hash.finalize())
+    }
+
+    /// Writes the program in `folder`, and compiles it there.
+    pub fn compile(&self, toolchain: &Toolchain, folder: &Path) -> Result<Compiled, Error> {
+        write_program(&self.program, folder)?;
+        let resources = toolchain.compile(&folder.join(&self.main), &[], &folder.join("out"))?;
+        Ok(Compiled {
+            compiler: toolchain.version().to_owned(),
+            sha256: self.digest(),
+            resources,
+        })
+    }
+}
+
+/// A program that the compiler and its assembler accepted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The compiler's version.
+    pub compiler: String,
+    /// The program's [digest](Subject::digest).
+    pub sha256: String,
+    /// What it takes of a Tofino.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
+}
+
+/// What `p4 check --all --record` writes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    version: u32,
+    /// The accepted programs, by [name](Subject::name).
+    pub programs: BTreeMap<String, Compiled>,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            programs: BTreeMap::new(),
+        }
+    }
+}
+
+impl Record {
+    /// Reads a record. A file that does not exist is an empty one.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        if path.exists() {
+            read_json(path, VERSION)
+        } else {
+            Ok(Self::default())
+        }
+    }
+
+    /// Replaces the file in one step, so that an interrupted check leaves a whole record.
+    pub fn write(&self, path: &Path) -> Result<(), Error> {
+        let text =
+            serde_json::to_string_pretty(self).map_err(|error| Error::file(path, error))? + "\n";
+        let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
+        fs::write(&draft, text)
+            .and_then(|()| fs::rename(&draft, path))
+            .map_err(|error| Error::file(path, error))
+    }
+
+    /// The entry for `subject`, if its text is still the one that was compiled.
+    pub fn current(&self, subject: &Subject) -> Option<&Compiled> {
+        self.programs
+            .get(&subject.name())
+            .filter(|compiled| compiled.sha256 == subject.digest())
+    }
+}

@@ -1,0 +1,174 @@
+//! Finds and runs the P4 compiler and its assembler.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use planecrypt_compiler::Target;
+
+use super::Resources;
+use crate::Error;
+
+const TOFINO_ADVICE: &str = "It comes with Intel's P4 Studio and with https://github.com/p4lang/open-p4studio; \
+    or build https://github.com/p4lang/p4c with -DENABLE_TOFINO=ON. `planecrypt p4 run` needs no compiler.";
+const BMV2_ADVICE: &str = "It is part of https://github.com/p4lang/p4c, and of the p4lang-p4c package. \
+    `planecrypt p4 run` needs no compiler.";
+
+/// The most lines of a compiler's complaint that an error repeats.
+const MESSAGE_LINES: usize = 40;
+
+/// The installed compiler for one target.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    target: Target,
+    compiler: PathBuf,
+    assembler: Option<PathBuf>,
+    version: String,
+}
+
+impl Toolchain {
+    /// Looks in `folder` if there is one, and otherwise on the `PATH` and in `$SDE_INSTALL/bin`.
+    pub fn find(target: Target, folder: Option<&Path>) -> Result<Self, Error> {
+        let (compiler, assembler) = match target {
+            Target::V1model => (locate("p4c-bm2-ss", folder, BMV2_ADVICE)?, None),
+            _ => (
+                locate("p4c-barefoot", folder, TOFINO_ADVICE)?,
+                Some(locate("bfas", folder, TOFINO_ADVICE)?),
+            ),
+        };
+        let said = run(
+            Command::new(&compiler).arg("--version"),
+            Path::new("--version"),
+        )?;
+        // The first line is the compiler's own path.
+        let version = said
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .unwrap_or_default();
+        let version = version.trim().trim_start_matches("Version ").to_owned();
+        Ok(Self {
+            target,
+            compiler,
+            assembler,
+            version,
+        })
+    }
+
+    /// The version that the compiler gives.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// Compiles and assembles `source` into the folder `out`. Only a Tofino has resources to report.
+    ///
+    /// `flags` are for the preprocessor: `-I` and `-D`.
+    pub fn compile(
+        &self,
+        source: &Path,
+        flags: &[OsString],
+        out: &Path,
+    ) -> Result<Option<Resources>, Error> {
+        std::fs::create_dir_all(out).map_err(|error| Error::file(out, error))?;
+        // An absolute path cannot be taken for an option.
+        let absolute = |path: &Path| path::absolute(path).map_err(|error| Error::file(path, error));
+        let (input, out) = (absolute(source)?, absolute(out)?);
+        let stem = input.file_stem().unwrap_or_default().to_string_lossy();
+        let mut compile = Command::new(&self.compiler);
+        compile.args(flags).arg(&input).arg("-o");
+        let Some(assembler) = &self.assembler else {
+            return run(compile.arg(out.join(format!("{stem}.json"))), source).map(|_| None);
+        };
+        let (architecture, generation) = if self.target == Target::Tofino {
+            ("tna", 1)
+        } else {
+            ("t2na", 2)
+        };
+        let target = ["--target", self.target.name()];
+        // `-g` makes it write resources.json.
+        compile
+            .arg(&out)
+            .args(target)
+            .args(["--arch", architecture, "-g"]);
+        run(
+            compile.arg(format!("-D__TARGET_TOFINO__={generation}")),
+            source,
+        )?;
+
+        let pipe = pipe_folder(&out, &stem)?;
+        let assembly = pipe.join(format!("{stem}.bfa"));
+        run(
+            Command::new(assembler)
+                .args(target)
+                .arg("-o")
+                .arg(&pipe)
+                .arg(&assembly),
+            source,
+        )?;
+        Resources::read(&assembly, &pipe.join("logs/resources.json")).map(Some)
+    }
+}
+
+fn locate(
+    program: &'static str,
+    folder: Option<&Path>,
+    advice: &'static str,
+) -> Result<PathBuf, Error> {
+    if let Some(path) = folder.map(|folder| folder.join(program)) {
+        return if path.is_file() {
+            Ok(path)
+        } else {
+            Err(Error::file(&path, format_args!("not found. {advice}")))
+        };
+    }
+    let path = env::var_os("PATH").unwrap_or_default();
+    let studio = env::var_os("SDE_INSTALL").map(|root| Path::new(&root).join("bin"));
+    let mut candidates = env::split_paths(&path)
+        .chain(studio)
+        .map(|folder| folder.join(program));
+    candidates
+        .find(|path| path.is_file())
+        .ok_or(Error::NotInstalled { program, advice })
+}
+
+/// The folder, named for the program's one pipeline, that the compiler put its assembly in.
+fn pipe_folder(out: &Path, stem: &str) -> Result<PathBuf, Error> {
+    let entries = out.read_dir().map_err(|error| Error::file(out, error))?;
+    let folders = entries.flatten().map(|entry| entry.path());
+    let mut found = folders.filter(|folder| folder.join(format!("{stem}.bfa")).is_file());
+    match (found.next(), found.next()) {
+        (Some(folder), None) => Ok(folder),
+        (None, _) => Err(Error::file(out, "the compiler wrote no assembly here")),
+        _ => Err(Error::file(
+            out,
+            "it holds several pipelines; only a program with one can be checked",
+        )),
+    }
+}
+
+/// Runs a command to its end, and gives all that it printed.
+fn run(command: &mut Command, source: &Path) -> Result<String, Error> {
+    let program = PathBuf::from(command.get_program());
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| Error::file(&program, error))?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if output.status.success() {
+        return Ok(said);
+    }
+    // Warnings come first and can be many.
+    let lines: Vec<&str> = said.lines().collect();
+    let first_error = lines.iter().position(|line| line.contains("error:"));
+    let start = first_error.unwrap_or(lines.len().saturating_sub(MESSAGE_LINES));
+    Err(Error::Rejected {
+        program: program
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        file: source.display().to_string(),
+        status: output.status,
+        messages: lines[start..lines.len().min(start + MESSAGE_LINES)].join("\n"),
+    })
+}

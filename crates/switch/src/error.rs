@@ -1,0 +1,62 @@
+//! What can go wrong.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// Why a program cannot be generated, simulated or compiled.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The program cannot be generated.
+    #[error(transparent)]
+    Generate(#[from] planecrypt_compiler::Error),
+    /// The simulator refuses the program, an entry or a frame.
+    #[error(transparent)]
+    Simulate(#[from] planecrypt_p4sim::Error),
+    /// The nonce or the counter does not suit the cipher.
+    #[error(transparent)]
+    Cipher(#[from] planecrypt_primitives::Error),
+    /// The system has no random numbers for a switch's seeds.
+    #[error("the system gives no random numbers: {0}")]
+    NoRandomness(getrandom::Error),
+    /// A generated program did something else than pass a frame on.
+    #[error("the simulated switch dropped a frame: {0}")]
+    Dropped(String),
+    /// A file cannot be read, written or understood.
+    #[error("{file}: {cause}")]
+    File {
+        /// The file's path.
+        file: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A part of the P4 compiler is missing.
+    #[error("{program} is not on the PATH or in $SDE_INSTALL/bin. {advice}")]
+    NotInstalled {
+        /// The missing program.
+        program: &'static str,
+        /// How to get it.
+        advice: &'static str,
+    },
+    /// The P4 compiler or its assembler did not accept a program.
+    #[error("{program} rejects {file} ({status}):\n{messages}")]
+    Rejected {
+        /// The compiler or the assembler.
+        program: String,
+        /// The P4 program.
+        file: String,
+        /// How the compiler ended.
+        status: std::process::ExitStatus,
+        /// What it said.
+        messages: String,
+    },
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path, cause: impl Display) -> Self {
+        Self::File {
+            file: path.display().to_string(),
+            cause: cause.to_string(),
+        }
+    }
+}

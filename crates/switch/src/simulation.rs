@@ -1,0 +1,189 @@
+//! A simulated switch, with the part that a controller would play.
+
+use std::collections::BTreeMap;
+
+use planecrypt_compiler::{self as compiler, Entry, Program};
+use planecrypt_engine::CipherKey;
+use planecrypt_p4sim::{self as p4sim, Match, Options, Outcome, Switch, Value};
+use serde::Serialize;
+
+use crate::{Description, Error};
+
+/// The counters whose indexes are a generated program's drop reasons.
+const DROP_COUNTERS: [&str; 2] = [".drops", ".egress_drops"];
+
+/// A switch that takes the compiler's entries, and names its drops.
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    /// The switch itself.
+    pub switch: Switch,
+    reasons: Vec<String>,
+    /// How many drops under each of `reasons` have been told of.
+    explained: Vec<u64>,
+    tally: Tally,
+}
+
+/// What a simulation has done so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// The frames sent in.
+    pub frames_in: u64,
+    /// The frames that left, by port.
+    pub frames_out: BTreeMap<u16, u64>,
+    /// The frames dropped, by the program's reason or else by the place.
+    pub drops: BTreeMap<String, u64>,
+    /// The messages to the control plane.
+    pub digests: u64,
+    /// The trips through a recirculation port.
+    pub recirculations: u64,
+    /// The bytes of those trips.
+    pub recirculated_bytes: u64,
+}
+
+impl Simulation {
+    /// Any program, with the report that was generated with it if there is one.
+    pub fn new(program: p4sim::Program, description: Option<&Description>) -> Result<Self, Error> {
+        let (ports, reasons) = description.map_or((&[][..], Vec::new()), |d| {
+            (&d.recirculation_ports, d.drop_reasons.clone())
+        });
+        Self::with(program, ports, reasons)
+    }
+
+    /// The text of a generated program, with its default entries and no key.
+    pub fn generated(program: &Program) -> Result<Self, Error> {
+        let mut options = Options::default();
+        for file in &program.files {
+            // A file is included by its path from the main file, and by its name from its neighbours.
+            let name = file.path.rsplit('/').next().unwrap_or_default();
+            options
+                .files
+                .extend([name, &file.path].map(|name| (name.to_owned(), file.text.clone())));
+        }
+        let parsed = p4sim::Program::parse(&program.main().path, &program.main().text, &options)?;
+        let reasons = program
+            .report
+            .drop_reasons
+            .iter()
+            .map(|&reason| reason.to_owned())
+            .collect();
+        let mut simulation = Self::with(parsed, &program.report.recirculation_ports, reasons)?;
+        program
+            .entries
+            .iter()
+            .try_for_each(|entry| simulation.install(entry))?;
+        Ok(simulation)
+    }
+
+    fn with(
+        program: p4sim::Program,
+        loopback: &[u16],
+        reasons: Vec<String>,
+    ) -> Result<Self, Error> {
+        let mut switch = Switch::new(program);
+        switch.set_recirculation_ports(&[switch.recirculation_ports(), loopback].concat())?;
+        Ok(Self {
+            switch,
+            explained: vec![0; reasons.len()],
+            reasons,
+            tally: Tally::default(),
+        })
+    }
+
+    /// Adds an entry, or sets a default action.
+    pub fn install(&mut self, entry: &Entry) -> Result<(), Error> {
+        let args: Vec<Value> = entry.args.iter().copied().map(Value::from).collect();
+        let convert = |wanted: &compiler::Match| match *wanted {
+            compiler::Match::Exact(value) => Match::exact(value),
+            compiler::Match::Ternary { value, mask } => Match::ternary(value, mask),
+            compiler::Match::Any => Match::Any,
+        };
+        Ok(
+            match &entry.matches.iter().map(convert).collect::<Vec<_>>()[..] {
+                [] => self.switch.set_default(&entry.table, &entry.action, &args),
+                matches => self
+                    .switch
+                    .insert(&entry.table, matches, &entry.action, &args),
+            }?,
+        )
+    }
+
+    /// Gives the cipher block of `program` a key, and every pipe a fresh seed for its nonces.
+    pub fn install_cipher(&mut self, program: &Program, key: &CipherKey) -> Result<(), Error> {
+        program
+            .key_entries(key.id, key.key.expose(), 0)
+            .iter()
+            .try_for_each(|entry| self.install(entry))?;
+        for pipe in 0..self.switch.program().target().pipes() {
+            let mut seed = [0; 12];
+            getrandom::fill(&mut seed).map_err(Error::NoRandomness)?;
+            self.install(&program.seed_entry(pipe as u8, &seed))?;
+        }
+        Ok(())
+    }
+
+    /// Sends a frame in by `port`. Gives what became of it, and a reason for each of its drops.
+    pub fn send(
+        &mut self,
+        port: u16,
+        frame: &[u8],
+        traced: bool,
+    ) -> Result<(Outcome, Vec<String>), Error> {
+        let outcome = if traced {
+            self.switch.trace(port, frame)
+        } else {
+            self.switch.process(port, frame)
+        }?;
+        let reasons = if outcome.drops.is_empty() {
+            Vec::new()
+        } else {
+            self.explain(&outcome)
+        };
+        let tally = &mut self.tally;
+        tally.frames_in += 1;
+        tally.digests += outcome.digests.len() as u64;
+        tally.recirculations += outcome.recirculations as u64;
+        tally.recirculated_bytes += outcome.recirculated_bytes as u64;
+        outcome
+            .frames
+            .iter()
+            .for_each(|frame| *tally.frames_out.entry(frame.port).or_default() += 1);
+        reasons
+            .iter()
+            .for_each(|reason| *tally.drops.entry(reason.clone()).or_default() += 1);
+        Ok((outcome, reasons))
+    }
+
+    /// The totals of every frame so far.
+    pub fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    /// The reason that a counter's element stands for, if it is one of the drop counters.
+    pub fn reason(&self, counter: &str, index: usize) -> Option<&str> {
+        let counts_drops = DROP_COUNTERS.iter().any(|name| counter.ends_with(name));
+        self.reasons
+            .get(index)
+            .filter(|_| counts_drops)
+            .map(String::as_str)
+    }
+
+    /// Names each drop by the drop counter that rose, or else by where it happened.
+    fn explain(&mut self, outcome: &Outcome) -> Vec<String> {
+        let mut counted = vec![0; self.reasons.len()];
+        for (counter, index, count) in self.switch.counters() {
+            if self.reason(counter, index).is_some() {
+                counted[index] += count.packets;
+            }
+        }
+        let before = std::mem::replace(&mut self.explained, counted);
+        let rises = self.reasons.iter().zip(self.explained.iter().zip(before));
+        let mut named =
+            rises.flat_map(|(reason, (now, before))| (before..*now).map(|_| reason.clone()));
+        outcome
+            .drops
+            .iter()
+            .map(|place| named.next().unwrap_or_else(|| place.to_string()))
+            .collect()
+    }
+}
