@@ -1,6 +1,7 @@
 //! UDP datagrams, many to a system call, with the kernel's segmentation and merging.
 
 use std::io::{self, IoSlice};
+use std::iter::Peekable;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
@@ -22,7 +23,7 @@ const MAX_PAYLOAD: usize = 65_507;
 /// A UDP socket. It lets routers and the kernel fragment, so a narrow path is slow but not dead.
 pub struct UdpSocket {
     fd: OwnedFd,
-    ipv6: bool,
+    address: SocketAddr,
     send_timeout: Duration,
 }
 
@@ -77,9 +78,14 @@ impl UdpSocket {
         sys::bind(&fd, encode(address, ipv6).as_slice())?;
         Ok(Self {
             fd,
-            ipv6,
+            address,
             send_timeout,
         })
+    }
+
+    /// The address that it is bound to.
+    pub fn local_address(&self) -> SocketAddr {
+        self.address
     }
 
     /// Fills `batch` with the datagrams that are waiting. The kernel merges up to 64 KiB of them
@@ -109,55 +115,39 @@ impl UdpSocket {
         )
     }
 
-    /// Sends the datagrams that lie end to end in `bytes`, and whose lengths are `lengths`.
-    ///
-    /// # Panics
-    ///
-    /// If the lengths add up to more than there is.
-    pub fn send(&self, to: SocketAddr, mut bytes: &[u8], mut lengths: &[usize]) -> Sent {
-        let address = &encode(to, self.ipv6);
+    /// Sends any number of datagrams, in order. A run of equal lengths takes one system call.
+    pub fn send<'a>(&self, to: SocketAddr, datagrams: impl IntoIterator<Item = &'a [u8]>) -> Sent {
+        let address = &encode(to, self.address.is_ipv6());
         let mut patience = Patience::new(self.send_timeout);
-        let mut transmit = |bytes: &[u8], control: &[u8]| {
+        let mut transmit = |parts: &[IoSlice], control: &[u8]| {
             let mut outcome = Ok(());
-            let message = Outgoing {
-                parts: &[IoSlice::new(bytes)],
+            let message = [Outgoing {
+                parts,
                 address,
                 control,
-            };
-            message::send(
-                self.as_fd(),
-                [message].into_iter(),
-                &mut patience,
-                |_, result| outcome = result,
-            );
+            }]
+            .into_iter();
+            message::send(self.as_fd(), message, &mut patience, |_, result| {
+                outcome = result
+            });
             outcome
         };
+        let mut datagrams = datagrams.into_iter().peekable();
         let mut sent = Sent::default();
-        while let Some(&size) = lengths.first() {
-            let (count, len) = run(lengths);
-            let datagrams;
-            (datagrams, bytes) = bytes.split_at(len);
-            lengths = &lengths[count..];
-            if count == 1 {
-                sent.record(1, transmit(datagrams, &[]));
-                continue;
-            }
-            match transmit(datagrams, &segment_control(size)) {
-                // The device cannot segment, or the path is narrower than a datagram.
-                Err(error)
-                    if matches!(
-                        error.raw_os_error(),
-                        Some(libc::EIO | libc::EINVAL | libc::EMSGSIZE)
-                    ) =>
-                {
-                    datagrams
-                        .chunks(size)
-                        .for_each(|one| sent.record(1, transmit(one, &[])));
-                }
-                result => sent.record(count, result),
+        loop {
+            let run = take_run(&mut datagrams);
+            match run.as_slice() {
+                [] => return sent,
+                [_] => sent.record(1, transmit(&run, &[])),
+                [first, ..] => match transmit(&run, &segment_control(first.len())) {
+                    Err(error) if cannot_segment(&error) => {
+                        run.chunks(1)
+                            .for_each(|one| sent.record(1, transmit(one, &[])));
+                    }
+                    result => sent.record(run.len(), result),
+                },
             }
         }
-        sent
     }
 
     /// How often the kernel has dropped a datagram, or a merged run of them, for this socket.
@@ -192,21 +182,35 @@ pub fn path_mtu(peer: SocketAddr) -> io::Result<usize> {
     sys::option::<u32>(&socket, level, name).map(|mtu| mtu as usize)
 }
 
-/// The count and the total length of the leading datagrams that one send can take: all of one
-/// size, but for a shorter last one.
-fn run(lengths: &[usize]) -> (usize, usize) {
-    let size = lengths[0];
-    let (mut count, mut total) = (1, size);
-    for &len in lengths[1..].iter().take(MAX_SEGMENTS - 1) {
-        if len == 0 || len > size || total + len > MAX_PAYLOAD {
-            break;
-        }
-        (count, total) = (count + 1, total + len);
-        if len < size {
+/// The leading datagrams that one send can take: all of one size, but for a shorter last one.
+fn take_run<'a>(
+    datagrams: &mut Peekable<impl Iterator<Item = &'a [u8]>>,
+) -> ArrayVec<IoSlice<'a>, MAX_SEGMENTS> {
+    let mut run = ArrayVec::new();
+    let Some(first) = datagrams.next() else {
+        return run;
+    };
+    run.push(IoSlice::new(first));
+    let size = first.len();
+    while !run.is_full()
+        && let Some(next) = datagrams.next_if(|next| {
+            (1..=size).contains(&next.len()) && run.len() * size + next.len() <= MAX_PAYLOAD
+        })
+    {
+        run.push(IoSlice::new(next));
+        if next.len() < size {
             break;
         }
     }
-    (count, total)
+    run
+}
+
+/// Whether the device cannot segment, or the path is narrower than a datagram.
+fn cannot_segment(error: &io::Error) -> bool {
+    matches!(
+        error.raw_os_error(),
+        Some(libc::EIO | libc::EINVAL | libc::EMSGSIZE)
+    )
 }
 
 /// A `UDP_SEGMENT` control message.
@@ -265,11 +269,14 @@ mod tests {
 
     #[test]
     fn a_run_ends_where_the_kernel_could_not_cut_it() {
-        assert_eq!(run(&[100, 100, 60, 60]), (3, 260));
-        assert_eq!(run(&[100, 101]), (1, 100));
-        assert_eq!(run(&[100, 0]), (1, 100));
-        assert_eq!(run(&[100; 70]), (64, 6400));
-        assert_eq!(run(&[1472; 50]), (44, 44 * 1472));
+        let run = |lengths: &[usize]| {
+            take_run(&mut lengths.iter().map(|&len| &[0; 1472][..len]).peekable()).len()
+        };
+        assert_eq!(run(&[100, 100, 60, 60]), 3);
+        assert_eq!(run(&[100, 101]), 1);
+        assert_eq!(run(&[100, 0]), 1);
+        assert_eq!(run(&[100; 70]), 64);
+        assert_eq!(run(&[1472; 50]), 44);
     }
 
     #[test]

@@ -4,5 +4,5 @@ mod redirect;
 mod ring;
 mod socket;
 
-pub use redirect::Redirect;
+pub use redirect::{Redirect, Share};
 pub use socket::XdpSocket;

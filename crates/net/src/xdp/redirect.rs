@@ -20,6 +20,20 @@ const DRIVER_MODE: u32 = 1 << 2;
 const HELPER_REDIRECT_MAP: i32 = 51;
 const XDP_PASS: i32 = 2;
 
+/// How frames are shared among workers, as [`PacketSocket::open_group`] shares them.
+///
+/// A socket takes only from its own queue. A frame that arrives on another worker's queue goes to
+/// the network stack, where the right worker's packet socket can take it.
+///
+/// [`PacketSocket::open_group`]: crate::PacketSocket::open_group
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    /// The offset in the Ethernet payload of the byte that picks the worker.
+    pub steer_by: u8,
+    /// The number of workers.
+    pub workers: u8,
+}
+
 /// An attached program. The kernel detaches it when this is dropped or the process dies.
 ///
 /// Other frames, and those that arrive on a queue without a socket, go on to the network stack.
@@ -32,11 +46,12 @@ impl Redirect {
     pub fn attach(
         interface: &Interface,
         ethertype: u16,
+        share: Share,
         sockets: &[XdpSocket],
     ) -> Result<Self, Error> {
         let attach = || {
             let map = socket_map(sockets)?;
-            let program = load(&instructions(ethertype, &map))?;
+            let program = load(&instructions(ethertype, share, &map))?;
             let request = [
                 program.as_raw_fd() as u32,
                 interface.index,
@@ -120,30 +135,28 @@ struct Instruction {
     immediate: i32,
 }
 
-fn instructions(ethertype: u16, map: &OwnedFd) -> [Instruction; 15] {
+#[rustfmt::skip]
+fn instructions(ethertype: u16, share: Share, map: &OwnedFd) -> [Instruction; 18] {
     let step = |opcode, to: u8, from: u8, offset, immediate| {
-        let registers = if cfg!(target_endian = "little") {
-            from << 4 | to
-        } else {
-            to << 4 | from
-        };
-        Instruction {
-            opcode,
-            registers,
-            offset,
-            immediate,
-        }
+        let little = cfg!(target_endian = "little");
+        let registers = if little { from << 4 | to } else { to << 4 | from };
+        Instruction { opcode, registers, offset, immediate }
     };
     let ethertype = i32::from(ethertype.to_be());
+    let byte = 14 + i16::from(share.steer_by);
+    let workers = i32::from(share.workers.max(1));
     [
         step(0x61, 2, 1, 0, 0),                   // r2 = context->data
         step(0x61, 3, 1, 4, 0),                   // r3 = context->data_end
         step(0xbf, 4, 2, 0, 0),                   // r4 = r2
-        step(0x07, 4, 0, 0, 14),                  // r4 += the Ethernet header's length
-        step(0x2d, 4, 3, 8, 0),                   // if r4 > r3, pass
+        step(0x07, 4, 0, 0, i32::from(byte) + 1), // r4 += all that is read below
+        step(0x2d, 4, 3, 11, 0),                  // if r4 > r3, pass
         step(0x69, 4, 2, 12, 0),                  // r4 = the frame's ethertype
-        step(0x55, 4, 0, 6, ethertype),           // if it is another, pass
+        step(0x55, 4, 0, 9, ethertype),           // if it is another, pass
+        step(0x71, 4, 2, byte, 0),                // r4 = the steering byte
+        step(0x97, 4, 0, 0, workers),             // r4 %= workers
         step(0x61, 2, 1, 16, 0),                  // r2 = context->rx_queue_index
+        step(0x5d, 4, 2, 5, 0),                   // if r4 != r2, pass
         step(0x18, 1, 1, 0, map.as_raw_fd()),     // r1 = the map
         step(0x00, 0, 0, 0, 0),                   // (the second half of that load)
         step(0xb7, 3, 0, 0, XDP_PASS),            // r3 = the verdict if there is no socket

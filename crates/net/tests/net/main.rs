@@ -1,38 +1,27 @@
 //! Each kind of socket, on devices in a namespace of the test's own.
 
-use std::process::Command;
 use std::time::Duration;
 
 use planecrypt_net::{
-    Batch, Error, Interface, Offload, PacketOptions, PacketSocket, Redirect, Tap, UdpSocket,
+    Batch, Error, Interface, Offload, PacketOptions, PacketSocket, Redirect, Share, Tap, UdpSocket,
     XdpSocket, path_mtu, wait_readable,
 };
+use planecrypt_testkit::Namespace;
 
 const ETHERTYPE: u16 = 0x88b5;
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-#[allow(unsafe_code)]
-fn on_veth(test: impl FnOnce(Interface, Interface)) {
-    // SAFETY: no pointers.
-    assert_eq!(unsafe { libc::unshare(libc::CLONE_NEWNET) }, 0);
-    for line in [
-        "link add va type veth peer name vb",
-        "link set va addrgenmode none up",
-        "link set vb addrgenmode none up",
-        "link set lo up",
-    ] {
-        assert!(
-            Command::new("ip")
-                .args(line.split(' '))
-                .status()
-                .unwrap()
-                .success()
-        );
-    }
-    test(
-        Interface::by_name("va").unwrap(),
-        Interface::by_name("vb").unwrap(),
-    );
+fn on_veth(test: impl FnOnce(Interface, Interface) + Send) {
+    let Some(host) = Namespace::new() else { return };
+    host.run("ip link add va type veth peer name vb");
+    host.run("ip link set va addrgenmode none up");
+    host.run("ip link set vb addrgenmode none up");
+    host.enter(|| {
+        test(
+            Interface::by_name("va").unwrap(),
+            Interface::by_name("vb").unwrap(),
+        )
+    });
 }
 
 fn frames(count: u32) -> Vec<Vec<u8>> {
@@ -159,7 +148,16 @@ fn a_stripped_vlan_tag_is_put_back() {
 fn xdp_sockets_reuse_their_chunks_in_both_directions() {
     on_veth(|a, b| {
         let mut sockets = [XdpSocket::bind(&b, 0).unwrap()];
-        let _redirect = Redirect::attach(&b, ETHERTYPE, &sockets).unwrap();
+        let _redirect = Redirect::attach(
+            &b,
+            ETHERTYPE,
+            Share {
+                steer_by: 0,
+                workers: 1,
+            },
+            &sockets,
+        )
+        .unwrap();
         let (frames, other, mut batch) = (frames(200), packet(&a), Batch::new(64, 2000));
         for _ in 0..25 {
             other
@@ -193,7 +191,7 @@ fn udp_keeps_the_bounds_of_datagrams() {
         let lengths = [300, 300, 300, 20, 500, 1, 1];
         let datagrams: Vec<_> = (0..).zip(lengths).map(|(n, len)| vec![n; len]).collect();
         socket
-            .send(address, &datagrams.concat(), &lengths)
+            .send(address, datagrams.iter().map(Vec::as_slice))
             .into_result()
             .unwrap();
         let (mut batch, mut all) = (Batch::new(4, 65_535), Vec::new());
