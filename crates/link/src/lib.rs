@@ -1,1 +1,26 @@
 //! A sealed Ethernet link between two hosts.
+//!
+//! [`run`] joins a plain side (a TAP device or an interface) to a sealed side (raw Ethernet or
+//! UDP). Each queue has a worker thread that seals and opens batches of frames. The calling thread
+//! agrees keys with the peer, and publishes them to the workers.
+
+mod carrier;
+mod config;
+mod control;
+mod counters;
+mod error;
+mod inet;
+mod key_log;
+mod link;
+mod plain;
+mod plan;
+mod run;
+mod session;
+mod status;
+mod worker;
+
+pub use config::{Config, WireSocket};
+pub use error::Error;
+pub use key_log::KeyLog;
+pub use run::run;
+pub use status::{QueueStatus, State, Status, prometheus};

@@ -1,0 +1,220 @@
+//! A link's settings, as a TOML file or a command line gives them.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::Read;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use planecrypt_primitives::Aead;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::error::{Error, misconfigured};
+
+const VERSION: u32 = 1;
+const MAX_FILE_LEN: u64 = 64 << 10;
+
+/// A link's settings. What is `None` takes its default; docs/link.md lists them.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    version: Option<u32>,
+    /// The key file that both ends share.
+    pub key: Option<PathBuf>,
+    /// The plain side, as a TAP device to create or to take over.
+    pub tap: Option<String>,
+    /// The plain side, as an existing interface.
+    pub plain: Option<String>,
+    /// The sealed side, as an Ethernet interface.
+    pub wire: Option<String>,
+    /// How to reach `wire`.
+    #[serde(deserialize_with = "parsed")]
+    pub socket: Option<WireSocket>,
+    /// The sealed side, as a local UDP address.
+    #[serde(deserialize_with = "parsed")]
+    pub listen: Option<SocketAddr>,
+    /// The peer's UDP address, or its host name and port.
+    pub peer: Option<String>,
+    /// The cipher suite, which both ends must share.
+    #[serde(deserialize_with = "parsed")]
+    pub suite: Option<Aead>,
+    /// The number of worker threads.
+    pub queues: Option<usize>,
+    /// The plain side's MTU, in place of what the sealed side allows.
+    pub mtu: Option<usize>,
+    /// Whether the plain side exchanges frames larger than its MTU with the kernel.
+    pub offloads: Option<bool>,
+    /// How long a key serves.
+    #[serde(deserialize_with = "duration")]
+    pub rekey_after: Option<Duration>,
+    /// How many frames a key seals.
+    pub rekey_frames: Option<u64>,
+    /// A file to append every session key to.
+    pub key_log: Option<PathBuf>,
+    /// Where to serve Prometheus metrics.
+    #[serde(deserialize_with = "parsed")]
+    pub metrics: Option<SocketAddr>,
+}
+
+/// The kind of socket on a raw Ethernet sealed side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WireSocket {
+    /// `AF_XDP` if the driver and the privileges allow, or else `AF_PACKET`.
+    #[default]
+    Auto,
+    /// `AF_XDP`, or an error.
+    Xdp,
+    /// `AF_PACKET`.
+    Packet,
+}
+
+impl FromStr for WireSocket {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_ascii_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "xdp" | "af_xdp" => Ok(Self::Xdp),
+            "packet" | "af_packet" => Ok(Self::Packet),
+            _ => Err("expected auto, xdp or packet"),
+        }
+    }
+}
+
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    String::deserialize(from)?
+        .trim()
+        .parse()
+        .map(Some)
+        .map_err(de::Error::custom)
+}
+
+fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    Ok(parsed::<D, humantime::Duration>(from)?.map(Into::into))
+}
+
+impl Config {
+    /// Reads a TOML file. Relative paths in it count from the file's folder.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let mut text = String::new();
+        let mut config = File::open(path)
+            .and_then(|file| file.take(MAX_FILE_LEN + 1).read_to_string(&mut text))
+            .map_err(|error| error.to_string())
+            .and_then(|_| Self::parse(&text))
+            .map_err(|cause| misconfigured!("{}: {cause}", path.display()))?;
+        let folder = path.parent().unwrap_or(path);
+        for file in [&mut config.key, &mut config.key_log].into_iter().flatten() {
+            *file = folder.join(&file);
+        }
+        Ok(config)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<u32>,
+        }
+
+        if text.len() as u64 > MAX_FILE_LEN {
+            return Err(format!("a link's config has at most {MAX_FILE_LEN} bytes"));
+        }
+        // The line itself is not shown: the file might be a key file, given by mistake.
+        let located = |error: toml::de::Error| {
+            let before = text
+                .get(..error.span().map_or(0, |span| span.start))
+                .unwrap_or_default();
+            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+            format!(
+                "line {}, column {column}: {}",
+                before.matches('\n').count() + 1,
+                error.message()
+            )
+        };
+        match toml::from_str::<Versioned>(text).map_err(located)?.version {
+            None | Some(VERSION) => toml::from_str(text).map_err(located),
+            Some(other) => Err(format!(
+                "it has version {other}; this program reads version {VERSION}"
+            )),
+        }
+    }
+
+    /// These settings, with the gaps filled from `base`. A choice of plain or sealed side here
+    /// replaces the other kind there.
+    #[must_use]
+    pub fn or(self, mut base: Self) -> Self {
+        if self.tap.is_some() || self.plain.is_some() {
+            (base.tap, base.plain) = (None, None);
+        }
+        if self.wire.is_some() {
+            (base.listen, base.peer) = (None, None);
+        }
+        if self.listen.is_some() || self.peer.is_some() {
+            (base.wire, base.socket) = (None, None);
+        }
+        macro_rules! merged {
+            ($($field:ident)*) => { Self { $($field: self.$field.or(base.$field),)* } };
+        }
+        merged!(version key tap plain wire socket listen peer suite queues mtu offloads rekey_after rekey_frames key_log metrics)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EXAMPLE: &str = include_str!("../../../packaging/link.toml");
+
+    #[test]
+    fn the_example_is_read_with_every_comment_taken_up() {
+        let config = Config::parse(&EXAMPLE.replace("\n#:", "\n")).unwrap();
+        assert_eq!(config.suite, Some(Aead::ChaCha20Poly1305));
+        assert_eq!(config.rekey_after, Some(Duration::from_secs(120)));
+        assert_eq!(config.socket, Some(WireSocket::Auto));
+    }
+
+    #[test]
+    fn a_file_from_windows_reads_the_same() {
+        let saved = format!("\u{feff}{}", EXAMPLE.replace('\n', "\r\n"));
+        assert_eq!(
+            Config::parse(&saved).unwrap(),
+            Config::parse(EXAMPLE).unwrap()
+        );
+    }
+
+    #[test]
+    fn an_error_names_its_place_and_cause() {
+        for (text, expected) in [
+            (
+                "tap = 'a'\ntpa = 'b'",
+                "line 2, column 1: unknown field `tpa`",
+            ),
+            ("\n\nsuite = 'rot13'", "line 3, column 9: "),
+            ("rekey_after = '5'", "line 1, column 15: time unit needed"),
+            ("version = 2\nnew = 1", "it has version 2"),
+        ] {
+            let error = Config::parse(text).unwrap_err();
+            assert!(error.starts_with(expected), "{error}");
+        }
+        assert!(
+            !Config::parse("planecrypt-key-v1 abcdef")
+                .unwrap_err()
+                .contains("abcdef")
+        );
+    }
+
+    #[test]
+    fn flags_replace_the_files_side_whole() {
+        let flags = Config::parse("wire = 'eth0'").unwrap();
+        let file = Config::parse("tap = 'a'\nlisten = '[::]:1'\npeer = 'b:1'").unwrap();
+        assert_eq!(
+            flags.or(file),
+            Config::parse("tap = 'a'\nwire = 'eth0'").unwrap()
+        );
+    }
+}

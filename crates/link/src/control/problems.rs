@@ -1,0 +1,68 @@
+//! Telling the user why the link is not up, and what to do about it.
+
+use std::collections::HashSet;
+use std::mem::{Discriminant, discriminant};
+use std::time::{Duration, Instant};
+
+use planecrypt_wire::sealed;
+
+use super::Control;
+use crate::link::lock;
+use crate::session::{Address, Problem};
+
+/// How long a known cause outranks mere silence.
+const CAUSE_LASTS: Duration = Duration::from_secs(5);
+
+/// What has been reported since the link last went up or down.
+#[derive(Default)]
+pub struct Problems {
+    /// Each kind is logged once, so that a stranger cannot fill the log.
+    logged: HashSet<Discriminant<Problem>>,
+    cause_seen: Option<Instant>,
+}
+
+impl Control<'_> {
+    pub(super) fn report(&mut self, now: Instant, problem: Problem) {
+        if !matches!(problem, Problem::NoAnswer(_)) {
+            self.problems.cause_seen = Some(now);
+        } else if self
+            .problems
+            .cause_seen
+            .is_some_and(|seen| now < seen + CAUSE_LASTS)
+        {
+            return;
+        }
+        let text = self.explain(problem);
+        if self.problems.logged.insert(discriminant(&problem)) {
+            (self.log)(&text);
+        }
+        lock(&self.link.health).problem = Some(text);
+    }
+
+    fn explain(&self, problem: Problem) -> String {
+        let plan = &self.link.plan;
+        match problem {
+            Problem::NoAnswer(Address::Udp(peer)) => format!(
+                "no answer from {peer}: check that the other end is running, that it has the \
+                 same key file, and that UDP reaches it"
+            ),
+            Problem::NoAnswer(Address::Ethernet(_)) => self.survey.wire_fault.clone().unwrap_or_else(|| {
+                "no answer on the wire: check that the other end is running, and that it has the \
+                 same key file".into()
+            }),
+            Problem::OtherKey(from) => format!(
+                "key mismatch: a handshake from {from} was made with another key; copy {} to the \
+                 other end, so that both use the same key file",
+                plan.key.display()
+            ),
+            Problem::OtherSuite(from, number) => format!(
+                "suite mismatch: {from} uses {} and this end uses {}; give both ends the same \
+                 --suite",
+                sealed::suite(number).map_or("an unknown suite", |suite| suite.name()),
+                plan.suite
+            ),
+            Problem::OtherVersion(from) => format!("{from} speaks another version of the link: run the same release at both ends"),
+            Problem::Reflected => "this end hears its own handshake: check --peer, or look for a loop on the wire".into(),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The key log: a link's session keys, for decrypting a capture of it.
+//!
+//! ```text
+//! planecrypt-link-key-v1 <suite> <key id: 4 hexadecimal digits> <key: 64 hexadecimal digits>
+//! ```
+//!
+//! No error repeats any part of a file's content.
+
+mod capture;
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use planecrypt_engine::SealKey;
+use planecrypt_primitives::Key;
+use zeroize::Zeroizing;
+
+use crate::error::{Error, doing, misconfigured};
+
+const LABEL: &str = "planecrypt-link-key-v1";
+/// Over a year of keys at the default rate.
+const MAX_FILE_LEN: u64 = 64 << 20;
+
+/// A key log that is being written.
+pub(crate) struct KeyWriter(File);
+
+impl KeyWriter {
+    /// Creates the file with mode 0600, or appends to a key log that only its owner can read.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let name = path.display();
+        let opened = File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path);
+        let (metadata, file) = opened
+            .and_then(|file| Ok((file.metadata()?, file)))
+            .map_err(doing(format!("open the key log {name}")))?;
+        if metadata.is_file() && metadata.len() > 0 {
+            let mut start = Vec::new();
+            File::open(path)
+                .and_then(|file| file.take(LABEL.len() as u64).read_to_end(&mut start))
+                .map_err(doing(format!("read the key log {name}")))?;
+            if start != LABEL.as_bytes() {
+                return Err(misconfigured!(
+                    "{name} is not a key log: give --key-log a new file"
+                ));
+            }
+        }
+        if metadata.is_file() && metadata.mode() & 0o077 != 0 {
+            return Err(misconfigured!(
+                "other users could read the key log: run `chmod 600 {name}`"
+            ));
+        }
+        Ok(Self(file))
+    }
+
+    pub fn append(&mut self, key: &SealKey) -> std::io::Result<()> {
+        let mut digits = Zeroizing::new([0; 64]);
+        hex::encode_to_slice(key.key.expose(), &mut *digits).map_err(std::io::Error::other)?;
+        let start = format!("{LABEL} {} {:04x} ", key.suite, key.id);
+        // One write, so that two links can share a file.
+        self.0.write_all(&Zeroizing::new(
+            [start.as_bytes(), &*digits, b"\n"].concat(),
+        ))
+    }
+}
+
+/// The keys of a key log. Either end's log opens both directions.
+#[derive(Debug)]
+pub struct KeyLog(Vec<SealKey>);
+
+impl KeyLog {
+    /// Reads a key log, or several that were joined end to end.
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let mut text = Zeroizing::new(String::new());
+        File::open(path)
+            .and_then(|file| {
+                // Sized once, so that growth leaves no copy of a key behind.
+                text.reserve(file.metadata()?.len().min(MAX_FILE_LEN) as usize + 4096);
+                file.take(MAX_FILE_LEN + 1).read_to_string(&mut text)
+            })
+            .map_err(|error| error.to_string())
+            .and_then(|_| Self::parse(&text))
+            .map_err(|cause| misconfigured!("{}: {cause}", path.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        if text.len() as u64 > MAX_FILE_LEN {
+            return Err(format!(
+                "a key log has at most {MAX_FILE_LEN} bytes: split it"
+            ));
+        }
+        let mut keys = Vec::with_capacity(text.len() / 64);
+        for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+            let line = line
+                .trim_start_matches('\u{feff}')
+                .split('#')
+                .next()
+                .unwrap_or_default();
+            let words: Vec<_> = line.split_whitespace().collect();
+            if !words.is_empty() {
+                keys.push(parse_key(&words).map_err(|cause| format!("line {number}: {cause}"))?);
+            }
+        }
+        if keys.is_empty() {
+            return Err("holds no key: the link had not come up".into());
+        }
+        Ok(Self(keys))
+    }
+}
+
+fn parse_key(words: &[&str]) -> Result<SealKey, String> {
+    if !words[0].eq_ignore_ascii_case(LABEL) {
+        return Err(format!(
+            "not from `link up --key-log`, whose lines start with `{LABEL}`"
+        ));
+    }
+    let [_, suite, id, digits] = words else {
+        return Err("expected a suite, a key id and a key".into());
+    };
+    let mut key = Zeroizing::new([0; 32]);
+    hex::decode_to_slice(digits, &mut *key).map_err(|_| "the key is not 64 hexadecimal digits")?;
+    Ok(SealKey {
+        suite: suite
+            .parse()
+            .map_err(|error| format!("the suite: {error}"))?,
+        id: u16::from_str_radix(id, 16).map_err(|_| "the key id is not 4 hexadecimal digits")?,
+        key: Key::new(*key),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use planecrypt_primitives::Aead;
+
+    use super::*;
+
+    #[test]
+    fn keys_are_appended_privately_and_read_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("keys");
+        let keys = [1, 2].map(|n| SealKey {
+            suite: Aead::AsconAead128,
+            id: n.into(),
+            key: Key::new([n * 99; 32]),
+        });
+        for key in &keys {
+            KeyWriter::open(&path).unwrap().append(key).unwrap();
+        }
+        assert_eq!(path.metadata().unwrap().mode() & 0o777, 0o600);
+        assert_eq!(KeyLog::read(&path).unwrap().0, keys);
+
+        let text = std::fs::read_to_string(&path).unwrap();
+        let resaved = format!("\u{feff}# lab\n\n{}", text.to_uppercase()).replace('\n', "\r\n");
+        assert_eq!(KeyLog::parse(&resaved).unwrap().0, keys);
+        assert_eq!(
+            KeyLog::parse(&text[..text.len() - 3]).unwrap_err(),
+            "line 2: the key is not 64 hexadecimal digits"
+        );
+    }
+
+    #[test]
+    fn another_kind_of_file_is_not_appended_to() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(b"planecrypt-key-v1 00\n").unwrap();
+        assert!(
+            KeyWriter::open(file.path())
+                .is_err_and(|error| error.to_string().contains("not a key log"))
+        );
+    }
+}

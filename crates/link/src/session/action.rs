@@ -1,0 +1,76 @@
+//! What the state machine asks of its surroundings.
+
+use std::fmt;
+use std::net::SocketAddr;
+
+use planecrypt_primitives::Key;
+use planecrypt_wire::link::{Message, Terms};
+
+/// A place on the sealed side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Address {
+    Ethernet([u8; 6]),
+    Udp(SocketAddr),
+}
+
+impl Address {
+    /// The sender of an authentic message. Anyone can change an Ethernet header, so its own word
+    /// counts; only the network knows a UDP address, which may have been translated.
+    pub(super) fn vouched_by(self, terms: Terms) -> Self {
+        match self {
+            Self::Ethernet(_) => Self::Ethernet(terms.mac),
+            udp @ Self::Udp(_) => udp,
+        }
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ethernet(mac) => f.write_str(&mac.map(|byte| format!("{byte:02x}")).join(":")),
+            Self::Udp(address) => address.fmt(f),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Action {
+    Send {
+        to: Address,
+        message: Message,
+    },
+    /// Start opening frames with this key id.
+    ReceiveUnder {
+        key_id: u16,
+        key: Key,
+    },
+    /// Seal under this key from now on.
+    SendUnder {
+        key_id: u16,
+        key: Key,
+    },
+    /// Forget a receive key.
+    Retire {
+        key_id: u16,
+    },
+    /// Forget the send key.
+    StopSending,
+    /// The peer is here, and takes frames of up to `max_frame` bytes.
+    Peer {
+        address: Address,
+        max_frame: usize,
+    },
+    Up,
+    Down,
+    Problem(Problem),
+}
+
+/// Why a link may be failing to come up. Anyone can provoke most of these, so none is fatal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Problem {
+    NoAnswer(Address),
+    OtherKey(Address),
+    OtherSuite(Address, u8),
+    OtherVersion(Address),
+    Reflected,
+}

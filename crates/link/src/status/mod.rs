@@ -1,0 +1,146 @@
+//! What a link reports about itself.
+
+mod metrics;
+mod server;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use planecrypt_engine::Reason as _;
+use serde::{Deserialize, Serialize};
+
+pub use self::metrics::prometheus;
+pub(crate) use self::server::Listeners;
+use crate::counters::{Counter, Counters, Reason};
+use crate::inet::FRAME_OVERHEAD;
+use crate::link::{Link, lock};
+
+/// Whether frames can pass.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum State {
+    /// No handshake has succeeded yet.
+    #[default]
+    Connecting,
+    /// The peer has been heard in the last ten seconds.
+    Up,
+    /// The peer has gone silent.
+    Down,
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Connecting => "connecting",
+            Self::Up => "up",
+            Self::Down => "down",
+        })
+    }
+}
+
+/// A link's state and counters. It holds no secret.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The version of this structure: 1.
+    pub version: u32,
+    /// The plain side's interface.
+    pub name: String,
+    /// Whether frames can pass.
+    pub state: State,
+    /// Why the link is not up, and the fix, if it is known.
+    pub problem: Option<String>,
+    /// `udp`, `af_xdp` or `af_packet`.
+    pub carrier: String,
+    /// The peer's UDP or Ethernet address.
+    pub peer: Option<String>,
+    /// The cipher suite.
+    pub suite: String,
+    /// The longest IP packet that crosses whole, with a VLAN tag or without.
+    pub mtu: usize,
+    /// The handshakes that have succeeded.
+    pub handshakes: u64,
+    /// How long the send key has been in use.
+    pub key_age_seconds: Option<u64>,
+    /// The frames sealed and sent.
+    pub sealed_frames: u64,
+    /// Their length before sealing.
+    pub sealed_bytes: u64,
+    /// All that was read from the sealed side.
+    pub arrived_frames: u64,
+    /// Of those, the frames opened and given to the plain side.
+    pub opened_frames: u64,
+    /// Their length after opening.
+    pub opened_bytes: u64,
+    /// Of those that arrived, the handshake messages and keepalives that were accepted.
+    pub control_messages: u64,
+    /// The frames dropped, for every reason that there is.
+    pub drops: BTreeMap<String, u64>,
+    /// Each queue's share.
+    pub queues: Vec<QueueStatus>,
+}
+
+/// One queue's share of the work.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[non_exhaustive]
+pub struct QueueStatus {
+    /// The frames sealed and sent.
+    pub sealed_frames: u64,
+    /// The frames opened and given to the plain side.
+    pub opened_frames: u64,
+}
+
+impl Link {
+    pub fn status(&self) -> Status {
+        let total = |counter: &dyn Fn(&Counters) -> &Counter| -> u64 {
+            let all = self
+                .queues
+                .iter()
+                .map(|queue| &queue.counters)
+                .chain([&self.control_counters]);
+            all.map(|counters| counter(counters).get()).sum()
+        };
+        let dropped = |reason| match reason {
+            Reason::SealedOverrun => self.carrier.queues.iter().map(|queue| queue.drops()).sum(),
+            Reason::PlainOverrun if self.plan.tap => {
+                let now = self
+                    .interface
+                    .refreshed()
+                    .map_or(0, |tap| tap.transmit_drops);
+                now.saturating_sub(self.interface.transmit_drops)
+            }
+            Reason::PlainOverrun => self.queues.iter().map(|queue| queue.plain.drops()).sum(),
+            _ => total(&|counters| counters.dropped(reason)),
+        };
+        let drops = Reason::ALL
+            .iter()
+            .map(|&reason| (reason.name().into(), dropped(reason)))
+            .collect();
+        let queues = self.queues.iter().map(|queue| QueueStatus {
+            sealed_frames: queue.counters.sealed_frames.get(),
+            opened_frames: queue.counters.opened_frames.get(),
+        });
+        let (keys, health) = (self.keys(), lock(&self.health));
+        Status {
+            version: 1,
+            name: self.plan.name.clone(),
+            state: health.state,
+            problem: health.problem.clone(),
+            carrier: self.carrier.kind().into(),
+            peer: keys.peer.map(|peer| peer.to_string()),
+            suite: self.plan.suite.name().into(),
+            mtu: keys.max_frame.saturating_sub(FRAME_OVERHEAD),
+            handshakes: health.handshakes,
+            key_age_seconds: health.key_since.map(|since| since.elapsed().as_secs()),
+            sealed_frames: total(&|counters| &counters.sealed_frames),
+            sealed_bytes: total(&|counters| &counters.sealed_bytes),
+            arrived_frames: total(&|counters| &counters.arrived),
+            opened_frames: total(&|counters| &counters.opened_frames),
+            opened_bytes: total(&|counters| &counters.opened_bytes),
+            control_messages: total(&|counters| &counters.control),
+            drops,
+            queues: queues.collect(),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Serving the status, and asking for it.
+//!
+//! A link listens on an abstract Unix socket. Like its interface's name, that belongs to one
+//! network namespace; and it goes with the process, so there is nothing to clean up after a crash.
+
+use std::io::{self, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::time::Duration;
+
+use planecrypt_net::{Poller, is_own_user};
+
+use super::{Status, metrics};
+use crate::error::{Error, doing};
+use crate::link::Link;
+use crate::plan::Plan;
+
+const PREFIX: &str = "planecrypt/link/";
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_STATUS_LEN: u64 = 64 << 10;
+
+const STATUS_READY: u64 = 1;
+const METRICS_READY: u64 = 2;
+
+fn address(name: &str) -> io::Result<SocketAddr> {
+    SocketAddr::from_abstract_name(format!("{PREFIX}{name}"))
+}
+
+/// Connects to a link. Any user can listen on any name, so only root's and our own count.
+fn connect(name: &str) -> Option<UnixStream> {
+    let stream = UnixStream::connect_addr(&address(name).ok()?).ok()?;
+    is_own_user(&stream).ok()?.then_some(stream)
+}
+
+pub struct Listeners {
+    status: Option<UnixListener>,
+    metrics: Option<TcpListener>,
+}
+
+impl Listeners {
+    pub fn bind(plan: &Plan, log: &mut dyn FnMut(&str)) -> Result<Self, Error> {
+        let status = match address(&plan.name).and_then(|address| UnixListener::bind_addr(&address))
+        {
+            Ok(listener) => Some(listener),
+            Err(_) if connect(&plan.name).is_some() => {
+                return Err(Error::AlreadyRunning(plan.name.clone()));
+            }
+            Err(error) => {
+                log(&format!("`link status` will not see this link: {error}"));
+                None
+            }
+        };
+        let metrics = plan.metrics.map(|address| {
+            TcpListener::bind(address).map_err(doing(format!("serve metrics on {address}")))
+        });
+        Ok(Self {
+            status,
+            metrics: metrics.transpose()?,
+        })
+    }
+
+    /// Answers until the link stops. A client that fails is no concern of the link's.
+    pub fn serve(&self, link: &Link) -> Result<(), Error> {
+        let serve = || {
+            let poller = Poller::new()?;
+            poller.watch(&link.stopped, 0)?;
+            if let Some(listener) = &self.status {
+                listener.set_nonblocking(true)?;
+                poller.watch(listener, STATUS_READY)?;
+            }
+            if let Some(listener) = &self.metrics {
+                listener.set_nonblocking(true)?;
+                poller.watch(listener, METRICS_READY)?;
+            }
+            while !link.is_stopping() {
+                poller.wait(None)?;
+                if let Some(Ok((mut client, _))) = self.status.as_ref().map(UnixListener::accept) {
+                    // The status is far smaller than a socket's buffer, so this does not block.
+                    let _ = client.write_all(&serde_json::to_vec(&link.status())?);
+                }
+                if let Some(Ok((client, _))) = self.metrics.as_ref().map(TcpListener::accept) {
+                    let _ = metrics::answer(client, link);
+                }
+            }
+            Ok(())
+        };
+        serve().map_err(doing("serve the status"))
+    }
+}
+
+impl Status {
+    /// Asks the link on the interface `name`.
+    pub fn of(name: &str) -> Result<Self, Error> {
+        let stream = connect(name).ok_or_else(|| Error::NotRunning(name.into()))?;
+        stream
+            .set_read_timeout(Some(QUERY_TIMEOUT))
+            .and_then(|()| {
+                Ok(serde_json::from_reader(BufReader::new(
+                    stream.take(MAX_STATUS_LEN),
+                ))?)
+            })
+            .map_err(doing(format!("read the status of {name}")))
+    }
+
+    /// Asks every link in this network namespace, in the order of their names.
+    pub fn all() -> Result<Vec<Self>, Error> {
+        const SOCKETS: &str = "/proc/thread-self/net/unix";
+        let table = std::fs::read(SOCKETS).map_err(doing(format!("read {SOCKETS}")))?;
+        let (table, marker) = (String::from_utf8_lossy(&table), format!(" @{PREFIX}"));
+        let names: std::collections::BTreeSet<_> = table
+            .lines()
+            .filter_map(|line| Some(line.split_once(&marker)?.1))
+            .collect();
+        names
+            .into_iter()
+            .map(Self::of)
+            .filter(|status| !matches!(status, Err(Error::NotRunning(_))))
+            .collect()
+    }
+}

@@ -1,0 +1,161 @@
+//! From the plain side to the sealed side. No frame leaves here but through a sealer.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use planecrypt_engine::{Frame, HEADROOM, SealKey, Sealer};
+use planecrypt_net::{Batch, Offload};
+use planecrypt_primitives::Kernel;
+use planecrypt_wire::sealed;
+
+use super::Worker;
+use crate::Error;
+use crate::carrier::STEERING_BYTE;
+use crate::counters::Reason;
+use crate::inet::{Sink, Unfit, fit, is_udp_to, too_big};
+use crate::link::Keys;
+use crate::session::Address;
+
+/// How many frames may wait for a key, and how old they may be when it comes.
+const HELD_FRAMES: usize = 64;
+const HELD_TIME: Duration = Duration::from_secs(2);
+
+pub struct Held {
+    since: Instant,
+    frame: Vec<u8>,
+    offload: Offload,
+}
+
+impl Worker<'_> {
+    pub(super) fn outbound(&mut self, batch: &mut Batch) {
+        for received in batch.iter_mut() {
+            if received.truncated {
+                self.count(Reason::TooBig, 1);
+            } else if self.sealer.is_some() {
+                self.take(received.bytes, received.offload);
+            } else {
+                if self.held.len() == HELD_FRAMES {
+                    self.held.pop_front();
+                    self.count(Reason::NoSession, 1);
+                }
+                self.held.push_back(Held {
+                    since: Instant::now(),
+                    frame: received.bytes.to_vec(),
+                    offload: received.offload,
+                });
+            }
+        }
+        self.seal();
+    }
+
+    fn take(&mut self, frame: &mut [u8], offload: Offload) {
+        if let Some(Address::Udp(peer)) = self.keys.peer
+            && is_udp_to(frame, self.link.carrier.port, peer)
+        {
+            return self.count(Reason::Loop, 1);
+        }
+        let max_frame = self.keys.max_frame;
+        match fit(frame, offload, max_frame, self) {
+            Ok(()) => {}
+            Err(Unfit::Malformed) => self.count(Reason::BadOffload, 1),
+            Err(Unfit::TooBig) => {
+                self.count(Reason::TooBig, 1);
+                if let Some(reply) = too_big(frame, max_frame) {
+                    // If this is lost, the sender's next long packet draws another.
+                    let _ = self.plain.send(Offload::default(), [reply.as_slice()]);
+                }
+            }
+        }
+    }
+
+    /// Seals and sends what is on the stage.
+    fn seal(&mut self) {
+        if self.stage.is_empty() {
+            return;
+        }
+        let mut frames = self.stage.take();
+        let (Some(sealer), Some(key), Some(peer)) =
+            (&mut self.sealer, &self.keys.send, self.keys.peer)
+        else {
+            return self.counters.dropped(Reason::NoSession).add(frames.len());
+        };
+        sealer.seal(&mut frames);
+        let mut bytes = 0;
+        let sealed = frames.iter().filter_map(|frame| {
+            let frame = frame
+                .bytes()
+                .map_err(|reason| self.counters.dropped(reason.into()).add(1))
+                .ok()?;
+            bytes += frame.len() - sealed::HEADER_LEN;
+            Some(frame)
+        });
+        let sent = self.carrier.send(peer, sealed);
+        self.counters.unsent(&sent);
+        self.counters.sealed_frames.add(sent.frames);
+        self.counters
+            .sealed_bytes
+            .add(bytes * sent.frames / frames.len());
+
+        let (count, limit) = (frames.len() as u64, self.link.plan.rekey_frames);
+        let before = key.sealed.fetch_add(count, Relaxed);
+        if before < limit && before + count >= limit {
+            self.link.control_waker.wake();
+        }
+    }
+
+    /// Follows a change of keys, and sends what was waiting for one.
+    pub(super) fn renew_sealer(&mut self, old: &Keys) -> Result<(), Error> {
+        let Some(key) = &self.keys.send else {
+            self.sealer = None;
+            return Ok(());
+        };
+        let sealer = match self.sealer.take() {
+            Some(sealer) if old.send.as_ref().is_some_and(|old| Arc::ptr_eq(old, key)) => sealer,
+            _ => steered_sealer(&key.key, self.index, self.link.queues.len())?,
+        };
+        let sealer = self.sealer.insert(sealer);
+        if let Some(Address::Ethernet(peer)) = self.keys.peer {
+            sealer.set_addresses(peer, self.keys.own_mac);
+        }
+        while let Some(mut held) = self.held.pop_front() {
+            if held.since.elapsed() < HELD_TIME {
+                self.take(&mut held.frame, held.offload);
+            } else {
+                self.count(Reason::NoSession, 1);
+            }
+        }
+        self.seal();
+        Ok(())
+    }
+}
+
+impl Sink for Worker<'_> {
+    fn push(&mut self, headers: &[u8], payload: &[u8]) -> &mut [u8] {
+        if self.stage.is_full() {
+            self.seal();
+        }
+        self.stage.push(headers, payload, 0)
+    }
+}
+
+/// A sealer whose random stream id leads to the peer's worker of the same number. A flow then
+/// keeps its pair of workers, and its order, when the key changes.
+fn steered_sealer(key: &SealKey, index: usize, queues: usize) -> Result<Sealer, Error> {
+    loop {
+        let mut sealer = Sealer::new(Kernel::best(), key.clone())
+            .map_err(|error| Error::Handshake(error.to_string()))?;
+        if queues == 1 {
+            return Ok(sealer);
+        }
+        let mut room = [0; HEADROOM];
+        let mut probe = [Frame::new(&mut room, HEADROOM..HEADROOM)];
+        sealer.seal(&mut probe);
+        if probe[0]
+            .bytes()
+            .is_ok_and(|frame| usize::from(frame[STEERING_BYTE]) % queues == index)
+        {
+            return Ok(sealer);
+        }
+    }
+}
