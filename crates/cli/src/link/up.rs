@@ -1,0 +1,95 @@
+//! `planecrypt link up`
+
+use std::io::{Write, stderr};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use planecrypt_link::{Config, WireSocket};
+use planecrypt_primitives::Aead;
+
+use crate::outcome::Outcome;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  planecrypt link up --key link.key --tap pc0 --wire eth1
+  planecrypt link up --key link.key --tap pc0 --listen 0.0.0.0:5188 --peer 192.0.2.2:5188
+
+Then give the TAP device an address, as in: ip addr add 10.77.0.1/24 dev pc0";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A TOML file of these same settings; flags override it
+    #[arg(long, short, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The key file that both ends share
+    #[arg(long, value_name = "KEYFILE")]
+    key: Option<PathBuf>,
+    /// The cipher suite, the same at both ends [default: chacha20-poly1305]
+    #[arg(long)]
+    suite: Option<Aead>,
+    /// The number of worker threads; give both ends the same [default: 1]
+    #[arg(long, value_name = "N")]
+    queues: Option<usize>,
+    /// Change keys after this long, as in 30s or 1h [default: 2m]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    rekey_after: Option<Duration>,
+    /// Change keys after sealing this many frames [default: 1073741824]
+    #[arg(long, value_name = "N")]
+    rekey_frames: Option<u64>,
+    /// Append every session key to this file, for `open --key-log`
+    #[arg(long, value_name = "FILE")]
+    key_log: Option<PathBuf>,
+    /// Serve Prometheus metrics at http://ADDR:PORT/metrics
+    #[arg(long, value_name = "ADDR:PORT")]
+    metrics: Option<SocketAddr>,
+
+    /// Create this TAP device, or take it over
+    #[arg(long, value_name = "NAME", help_heading = "Plain side")]
+    tap: Option<String>,
+    /// Carry all that arrives on this interface: a bump in the wire
+    #[arg(long, value_name = "IFACE", help_heading = "Plain side")]
+    plain: Option<String>,
+    /// The MTU [default: the most that the sealed side carries]
+    #[arg(long, value_name = "BYTES", help_heading = "Plain side")]
+    mtu: Option<usize>,
+    /// Do not merge segments, or ask the kernel for large ones
+    #[arg(long, help_heading = "Plain side")]
+    no_offloads: bool,
+
+    /// Send raw Ethernet frames on this interface
+    #[arg(long, value_name = "IFACE", help_heading = "Sealed side")]
+    wire: Option<String>,
+    /// The socket on the wire: xdp, packet, or auto to try them in turn [default: auto]
+    #[arg(long, value_name = "KIND", help_heading = "Sealed side")]
+    socket: Option<WireSocket>,
+    /// Receive UDP here [default with --peer: any port]
+    #[arg(long, value_name = "ADDR:PORT", help_heading = "Sealed side")]
+    listen: Option<SocketAddr>,
+    /// Send UDP there [default with --listen: wherever the peer calls from]
+    #[arg(long, value_name = "ADDR:PORT", help_heading = "Sealed side")]
+    peer: Option<String>,
+}
+
+impl Args {
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        let mut flags = Config::default();
+        macro_rules! copy {
+            ($($field:ident)*) => { $(flags.$field = self.$field;)* };
+        }
+        copy!(key suite queues rekey_after rekey_frames key_log metrics);
+        copy!(tap plain mtu wire socket listen peer);
+        flags.offloads = self.no_offloads.then_some(false);
+        let file = self.config.as_deref().map(Config::read).transpose()?;
+
+        // A link outlives whatever was reading its log.
+        let log = |line: &str| drop(writeln!(stderr(), "{line}"));
+        let last = planecrypt_link::run(flags.or(file.unwrap_or_default()), log)?;
+        let dropped: u64 = last.drops.values().sum();
+        log(&format!(
+            "{}: stopped: {} frames sealed, {} opened, {dropped} dropped",
+            last.name, last.sealed_frames, last.opened_frames
+        ));
+        Ok(Outcome::Success)
+    }
+}

@@ -1,0 +1,12 @@
+//! `planecrypt link` between network namespaces.
+
+#![cfg(feature = "link")]
+
+mod bump;
+mod carriers;
+mod faults;
+mod hostile;
+mod operation;
+mod relay;
+mod rig;
+mod traffic;
