@@ -69,7 +69,7 @@ impl Kernel {
     fn aead(self, algorithm: Aead, direction: Direction, jobs: &mut [AeadJob<'_>]) {
         with_isa!(self.0, I => match algorithm.stream() {
             Some(cipher) => aead::run::<I>(cipher, direction, jobs),
-            None => ascon::aead::<<I as Isa>::Words64>(algorithm == Aead::Ascon128V12, direction, jobs),
+            None => ascon::aead::<I>(algorithm == Aead::Ascon128V12, direction, jobs),
         });
     }
 
@@ -77,8 +77,8 @@ impl Kernel {
     pub fn hash(self, algorithm: Hash, jobs: &mut [HashJob<'_>]) {
         with_isa!(self.0, I => match algorithm {
             Hash::Sha256 => sha256::hash::<I>(jobs),
-            Hash::AsconHash256 => ascon::hash::<<I as Isa>::Words64>(Mode::HASH256, jobs),
-            Hash::AsconHashV12 => ascon::hash::<<I as Isa>::Words64>(Mode::HASH_V12, jobs),
+            Hash::AsconHash256 => ascon::hash::<I>(Mode::HASH256, jobs),
+            Hash::AsconHashV12 => ascon::hash::<I>(Mode::HASH_V12, jobs),
         });
     }
 

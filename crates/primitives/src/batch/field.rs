@@ -62,6 +62,12 @@ fn select<V: Lanes64, const N: usize>(mask: V, mut chosen: [V; N], other: [V; N]
     chosen
 }
 
+/// Lanes with a multiplier of 32 by 32 bits.
+pub trait Multiply32: Lanes64 {
+    /// Adds `self * by[i]` to `sums[i]`, reading only the low 32 bits of each factor.
+    fn mul32_add(self, by: &[Self; 5], sums: [Self; 5]) -> [Self; 5];
+}
+
 /// Five limbs of 26 bits, for a multiplier of 32 by 32 bits.
 #[derive(Clone, Copy)]
 pub struct Radix26<V>([V; 5]);
@@ -73,7 +79,7 @@ impl<V: Enable> Enable for Radix26<V> {
     }
 }
 
-impl<V: Lanes64> Field for Radix26<V> {
+impl<V: Multiply32> Field for Radix26<V> {
     type Words = V;
     /// Five times limbs 1 to 4, then limbs 0 to 4.
     type Multiplier = [V; 9];
@@ -123,11 +129,12 @@ impl<V: Lanes64> Field for Radix26<V> {
 
     #[inline(always)]
     fn times(self, by: &[V; 9], mut sum: [V; 5]) -> [V; 5] {
-        for from in 0..5 {
-            for to in 0..5 {
-                sum[to] = sum[to].add(self.0[from].mul32(by[4 + to - from]));
-            }
-        }
+        let window = |first: usize| by[first..].first_chunk().expect("five of the nine");
+        sum = self.0[0].mul32_add(window(4), sum);
+        sum = self.0[1].mul32_add(window(3), sum);
+        sum = self.0[2].mul32_add(window(2), sum);
+        sum = self.0[3].mul32_add(window(1), sum);
+        sum = self.0[4].mul32_add(window(0), sum);
         sum
     }
 

@@ -13,6 +13,7 @@ pub mod ascon;
 pub mod field;
 pub mod lanes;
 mod order;
+pub mod pair;
 mod partial;
 pub mod poly1305;
 pub mod sha256;

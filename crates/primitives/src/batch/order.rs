@@ -28,6 +28,16 @@ impl Order {
         order
     }
 
+    /// The jobs that fill vectors of `lanes` more than half, and the rest.
+    #[inline]
+    pub fn split(&self, lanes: usize) -> (Group<'_>, Group<'_>) {
+        let rest = Some(self.len % lanes)
+            .filter(|rest| 2 * rest <= lanes)
+            .unwrap_or(0);
+        let (many, few) = self.keys[..self.len].split_at(self.len - rest);
+        (Group(many), Group(few))
+    }
+
     #[inline]
     pub fn groups(&self, lanes: usize) -> impl Iterator<Item = Group<'_>> {
         self.keys[..self.len].chunks(lanes).map(Group)
@@ -35,7 +45,6 @@ impl Order {
 }
 
 impl<'a> Group<'a> {
-    /// The number of jobs, which is at least 1.
     #[inline(always)]
     pub fn len(self) -> usize {
         self.0.len()

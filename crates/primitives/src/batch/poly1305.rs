@@ -17,17 +17,18 @@ const SQUARE_FROM: usize = 128;
 type Inputs<'a> = [&'a [u8]; MAX_LANES_64];
 
 /// A running sum in each lane.
-struct Macs<F: Field> {
+struct Macs<'a, F: Field> {
     sum: F,
     point: F,
-    by_point: F::Multiplier,
+    /// Held apart, because it is read from memory and the sum must stay in registers.
+    by_point: &'a F::Multiplier,
 }
 
-impl<F: Field> Macs<F> {
+impl<'a, F: Field> Macs<'a, F> {
     const LANES: usize = F::Words::LANES;
 
     #[inline(always)]
-    fn new(point: impl Fn(usize) -> u128) -> Self {
+    fn new(point: impl Fn(usize) -> u128, multiplier: &'a mut Option<F::Multiplier>) -> Self {
         let zero = F::Words::splat(0);
         let [low, high] = F::Words::from_rows(point);
         let clamped = [
@@ -38,7 +39,7 @@ impl<F: Field> Macs<F> {
         Self {
             sum: F::new([zero; 2], zero),
             point,
-            by_point: point.multiplier(),
+            by_point: multiplier.insert(point.multiplier()),
         }
     }
 
@@ -49,7 +50,7 @@ impl<F: Field> Macs<F> {
 
     #[inline(always)]
     fn after(&self, block: F) -> F {
-        F::reduce(self.sum.plus(block).times(&self.by_point, F::zero()))
+        F::reduce(self.sum.plus(block).times(self.by_point, F::zero()))
     }
 
     /// Absorbs each lane's input, padded with zeros to whole blocks.
@@ -67,10 +68,10 @@ impl<F: Field> Macs<F> {
 
         let mut done = 0;
         if shortest >= SQUARE_FROM {
-            let by_square = F::reduce(self.point.times(&self.by_point, F::zero())).multiplier();
+            let by_square = F::reduce(self.point.times(self.by_point, F::zero())).multiplier();
             while done + 1 < shortest / 16 {
                 let second =
-                    Self::block(|lane| row(lane, done + 1)).times(&self.by_point, F::zero());
+                    Self::block(|lane| row(lane, done + 1)).times(self.by_point, F::zero());
                 let first = self.sum.plus(Self::block(|lane| row(lane, done)));
                 self.sum = F::reduce(first.times(&by_square, second));
                 done += 2;
@@ -81,7 +82,10 @@ impl<F: Field> Macs<F> {
         }
         let mut offset = shortest / 16 * 16;
         while offset < longest {
-            let next = self.after(Self::block(|lane| partial::load(inputs[lane], offset)));
+            let next = self.after(Self::block(
+                #[inline(always)]
+                |lane| partial::load(inputs[lane], offset),
+            ));
             self.sum = if offset < shortest {
                 next
             } else {
@@ -127,7 +131,9 @@ pub fn aead_tags<F: Field>(
                     let job = &jobs[group.job(lane)];
                     (ad[lane], data[lane]) = (job.ad, &*job.data);
                 }
-                let mut macs = Macs::<F>::new(|lane| partial::load(&keys[group.job(lane)], 0));
+                let multiplier = &mut None;
+                let mut macs =
+                    Macs::<F>::new(|lane| partial::load(&keys[group.job(lane)], 0), multiplier);
                 macs.absorb(&ad);
                 macs.absorb(&data);
                 let lengths =
@@ -153,7 +159,8 @@ pub fn message<F: Field>(key: &OneTimeKey, message: &[u8]) -> [u8; TAG_LEN] {
         #[inline(always)]
         move || {
             let (whole, rest) = message.split_at(message.len() / 16 * 16);
-            let mut macs = Macs::<F>::new(|_| partial::load(key, 0));
+            let multiplier = &mut None;
+            let mut macs = Macs::<F>::new(|_| partial::load(key, 0), multiplier);
             macs.absorb(&[whole; MAX_LANES_64]);
             if !rest.is_empty() {
                 let last = Lanes64::from_rows(|_| partial::load(rest, 0) | 1 << (8 * rest.len()));

@@ -14,8 +14,14 @@ const MAX_LANES: usize = 16;
 pub trait Hashers: Enable {
     const LANES: usize;
 
-    fn new<'a>(state: impl Fn(usize) -> &'a [u32; 8]) -> Self;
+    fn new() -> Self;
+    fn start<'a>(&mut self, state: impl Fn(usize) -> &'a [u32; 8]);
     fn compress<'a>(&mut self, block: impl Fn(usize) -> &'a [u8; 64]);
+    /// Absorbs the same block in every lane. It is public, and often the same as the last time.
+    #[inline(always)]
+    fn compress_padding(&mut self, block: &[u8; 64]) {
+        self.compress(|_| block);
+    }
     /// Hands over each lane's state as the two halves of a digest, in memory order.
     fn digests(&self, half: impl FnMut(usize, usize, u128));
 }
@@ -34,7 +40,12 @@ impl<V: Lanes32> Hashers for Transposed<V> {
     const LANES: usize = V::LANES;
 
     #[inline(always)]
-    fn new<'a>(state: impl Fn(usize) -> &'a [u32; 8]) -> Self {
+    fn new() -> Self {
+        Self([V::splat(0); 8])
+    }
+
+    #[inline(always)]
+    fn start<'a>(&mut self, state: impl Fn(usize) -> &'a [u32; 8]) {
         let row = |words: &[u32]| {
             words
                 .iter()
@@ -42,7 +53,7 @@ impl<V: Lanes32> Hashers for Transposed<V> {
         };
         let [a, b, c, d] = Lanes32::from_rows(|lane| row(&state(lane)[..4]));
         let [e, f, g, h] = Lanes32::from_rows(|lane| row(&state(lane)[4..]));
-        Self([a, b, c, d, e, f, g, h])
+        self.0 = [a, b, c, d, e, f, g, h];
     }
 
     #[inline(always)]
@@ -78,34 +89,38 @@ fn swapped<V: Lanes32>([a, b, c, d]: [V; 4]) -> [V; 4] {
 #[derive(Clone, Copy)]
 struct Message<'a> {
     whole: &'a [[u8; 64]],
-    tail: [[u8; 64]; 2],
+    tail: &'a [[u8; 64]; 2],
+    len: usize,
     blocks: usize,
 }
 
 impl<'a> Message<'a> {
     const EMPTY: Self = Self {
         whole: &[],
-        tail: [[0; 64]; 2],
+        tail: &[[0; 64]; 2],
+        len: 0,
         blocks: 0,
     };
 
-    /// Sets an `EMPTY` message to `data`, which follows `before` bytes that are hashed already.
     #[inline(always)]
-    fn set(&mut self, data: &'a [u8], before: usize) {
-        let rest;
-        (self.whole, rest) = data.as_chunks();
-        // Whole rows are written, because reading a row that was written in pieces stalls.
-        let rows = self.tail.as_flattened_mut().as_chunks_mut().0;
+    fn new(input: &Input<'a>, tail: &'a mut [[u8; 64]; 2]) -> Self {
+        let (whole, rest) = input.data.as_chunks();
         let (full, part) = rest.as_chunks();
+        *tail = [[0; 64]; 2];
+        let rows = tail.as_flattened_mut().as_chunks_mut().0;
         for (row, full) in rows.iter_mut().zip(full) {
             *row = *full;
         }
         rows[full.len()] = (partial::load(part, 0) | 0x80 << (8 * part.len())).to_le_bytes();
         let extra = usize::from(rest.len() >= 56);
-        let last = &mut rows[4 * extra + 3];
-        let bits = 8 * (before + data.len()) as u64;
-        *last = (u128::from_le_bytes(*last) | u128::from(bits.swap_bytes()) << 64).to_le_bytes();
-        self.blocks = self.whole.len() + 1 + extra;
+        let len = input.before + input.data.len();
+        tail[extra][56..].copy_from_slice(&(8 * len as u64).to_be_bytes());
+        Self {
+            whole,
+            tail,
+            len,
+            blocks: whole.len() + 1 + extra,
+        }
     }
 
     /// Block number `index`; past the end, any block.
@@ -114,6 +129,12 @@ impl<'a> Message<'a> {
         self.whole
             .get(index)
             .unwrap_or(&self.tail[index.wrapping_sub(self.whole.len()) % 2])
+    }
+
+    /// Whether the last block holds no data, and so depends on the length alone.
+    #[inline(always)]
+    fn ends_in_padding(&self) -> bool {
+        !(1..56).contains(&(self.len % 64))
     }
 }
 
@@ -158,50 +179,74 @@ fn run<I: Isa, J>(
 ) {
     for jobs in jobs.chunks_mut(CHUNK) {
         let order = Order::by_length(jobs.iter().map(|job| input(job).data.len()));
-        for group in order.groups(I::ManyHashers::LANES) {
-            if 2 * group.len() > I::ManyHashers::LANES {
-                run_group::<I::ManyHashers, J>(group, jobs, &input, &digest);
-            } else {
-                for group in group.split(I::FewHashers::LANES) {
-                    run_group::<I::FewHashers, J>(group, jobs, &input, &digest);
-                }
-            }
-        }
+        let (many, few) = order.split(I::ManyHashers::LANES);
+        run_groups::<I::ManyHashers, J>(many, jobs, &input, &digest);
+        run_groups::<I::FewHashers, J>(few, jobs, &input, &digest);
     }
 }
 
-fn run_group<H: Hashers, J>(
-    group: Group<'_>,
+fn run_groups<H: Hashers, J>(
+    all: Group<'_>,
     jobs: &mut [J],
     input: impl Fn(&J) -> Input<'_>,
     digest: impl Fn(&mut J) -> &mut [u8; DIGEST_LEN],
 ) {
+    if all.len() == 0 {
+        return;
+    }
     H::enable(
         #[inline(always)]
         move || {
-            let mut messages = [Message::EMPTY; MAX_LANES];
-            let mut longest = 0;
-            for (lane, message) in messages[..H::LANES].iter_mut().enumerate() {
-                let input = input(&jobs[group.job(lane)]);
-                message.set(input.data, input.before);
-                longest = longest.max(message.blocks);
-            }
-            let mut hashers = H::new(|lane| input(&jobs[group.job(lane)]).start);
+            let mut hashers = H::new();
+            let mut tails = [[[0; 64]; 2]; MAX_LANES];
             let mut digests = [[[0; 16]; 2]; MAX_LANES];
-            for index in 0..longest {
-                hashers.compress(|lane| messages[lane].block(index));
-                let ends = |message: &Message<'_>| message.blocks == index + 1;
-                if messages[..H::LANES].iter().any(ends) {
-                    hashers.digests(|lane, half, row| {
-                        if ends(&messages[lane]) {
-                            digests[lane][half] = row.to_le_bytes();
-                        }
-                    });
+            for group in all.split(H::LANES) {
+                let mut messages = [Message::EMPTY; MAX_LANES];
+                let mut starts = [&INITIAL; MAX_LANES];
+                for (lane, tail) in tails[..H::LANES].iter_mut().enumerate() {
+                    let input = input(&jobs[group.job(lane)]);
+                    (starts[lane], messages[lane]) = (input.start, Message::new(&input, tail));
                 }
-            }
-            for (lane, halves) in digests[..H::LANES].iter().enumerate() {
-                digest(&mut jobs[group.job(lane)]).copy_from_slice(halves.as_flattened());
+                hashers.start(|lane| starts[lane]);
+                absorb(&mut hashers, &messages[..H::LANES], &mut digests);
+                for (lane, halves) in digests[..H::LANES].iter().enumerate() {
+                    digest(&mut jobs[group.job(lane)]).copy_from_slice(halves.as_flattened());
+                }
             }
         },
     );
+}
+
+#[inline(always)]
+fn absorb<H: Hashers>(
+    hashers: &mut H,
+    messages: &[Message<'_>],
+    digests: &mut [[[u8; 16]; 2]; MAX_LANES],
+) {
+    let (mut shortest, mut longest, mut same_padding) =
+        (usize::MAX, 0, messages[0].ends_in_padding());
+    for message in messages {
+        (shortest, longest) = (shortest.min(message.blocks), longest.max(message.blocks));
+        same_padding &= message.len == messages[0].len;
+    }
+    for index in 0..longest {
+        if same_padding && index + 1 == longest {
+            hashers.compress_padding(messages[0].block(index));
+        } else {
+            hashers.compress(
+                #[inline(always)]
+                |lane| messages[lane].block(index),
+            );
+        }
+        if index + 1 >= shortest {
+            hashers.digests(
+                #[inline(always)]
+                |lane, half, row| {
+                    if messages[lane].blocks == index + 1 {
+                        digests[lane][half] = row.to_le_bytes();
+                    }
+                },
+            );
+        }
+    }
 }

@@ -1,7 +1,8 @@
 //! ChaCha and Forro: each lane takes one 64-byte block of any packet.
 
 use super::CHUNK;
-use super::lanes::{Lanes32, MAX_LANES_32, Pair};
+use super::lanes::{Lanes32, MAX_LANES_32};
+use super::pair::Pair;
 use super::subkeys::Subkeys;
 use crate::isa::Isa;
 use crate::rounds::Core;
@@ -150,6 +151,11 @@ fn initial<V: Lanes32>(core: Core, key: [[V; 4]; 2], position: [V; 4]) -> [V; 16
 
 #[inline(always)]
 fn run_rounds<V: Lanes32>(core: Core, rounds: u32, mut state: [V; 16]) -> [V; 16] {
+    if core == Core::ChaCha
+        && let Some(result) = V::tuned_chacha(rounds, &state)
+    {
+        return result;
+    }
     for _ in 0..rounds / 2 {
         core.round(&mut state, 0);
         core.round(&mut state, 1);

@@ -3,12 +3,16 @@
 use core::arch::asm;
 use core::arch::x86_64::*;
 
-use super::Isa;
 use super::sha_ni::ShaNi;
-use super::x86::{SWAP_BYTES_32, SWAP_BYTES_64, from_row, intrinsics, to_row};
+use super::x86::{
+    ROTATE_8, ROTATE_16, SWAP_BYTES_32, SWAP_BYTES_64, align_stack, from_row, intrinsics,
+    multiply_add, to_row,
+};
+use super::{Isa, avx2_chacha};
 use crate::Word;
-use crate::batch::field::Radix26;
+use crate::batch::field::{Multiply32, Radix26};
 use crate::batch::lanes::{Enable, Lanes32, Lanes64, MAX_LANES_64};
+use crate::batch::pair::Pair;
 use crate::batch::sha256::Transposed;
 use crate::batch::xor_partial;
 
@@ -17,7 +21,8 @@ pub struct Avx2Sha;
 
 impl Isa for Avx2 {
     type Words32 = U32x8;
-    type Words64 = U64x4;
+    type ManySponges = Pair<U64x4>;
+    type FewSponges = U64x4;
     type Field = Radix26<U64x4>;
     type ManyHashers = Transposed<U32x8>;
     type FewHashers = Transposed<U32x8>;
@@ -25,24 +30,25 @@ impl Isa for Avx2 {
 
 impl Isa for Avx2Sha {
     type Words32 = U32x8;
-    type Words64 = U64x4;
+    type ManySponges = Pair<U64x4>;
+    type FewSponges = U64x4;
     type Field = Radix26<U64x4>;
     type ManyHashers = ShaNi;
     type FewHashers = ShaNi;
 }
 
-const ROTATE_8: u128 = 0x0e0d0c0f_0a09080b_06050407_02010003;
-const ROTATE_16: u128 = 0x0d0c0f0e_09080b0a_05040706_01000302;
-
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct U32x8(__m256i);
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct U64x4(__m256i);
 
 #[target_feature(enable = "avx2,bmi1,bmi2")]
 #[inline(never)]
 fn with_avx2<R>(code: impl FnOnce() -> R) -> R {
+    align_stack();
     code()
 }
 
@@ -72,21 +78,7 @@ fn opaque(mut vector: __m256i) -> __m256i {
     vector
 }
 
-/// `_mm256_mul_epu32`, which the optimiser would in some loops widen to three multiplications.
-#[target_feature(enable = "avx2")]
-#[inline]
-fn multiply(a: __m256i, b: __m256i) -> __m256i {
-    let product;
-    // SAFETY: the instruction touches only these registers.
-    unsafe {
-        asm!(
-            "vpmuludq {0}, {1}, {2}",
-            lateout(ymm_reg) product, in(ymm_reg) a, in(ymm_reg) b,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-    }
-    product
-}
+multiply_add!("avx2", __m256i, U64x4, ymm_reg);
 
 intrinsics! {
     fn shuffle(vector: __m256i, row: u128) -> __m256i {
@@ -162,6 +154,10 @@ impl Lanes32 for U32x8 {
     const LANES: usize = 8;
 
     intrinsics! {
+        fn tuned_chacha(rounds: u32, state: &[Self; 16]) -> Option<[Self; 16]> {
+            let state = core::mem::transmute::<[Self; 16], [__m256i; 16]>(*state);
+            Some(core::mem::transmute::<[__m256i; 16], [Self; 16]>(avx2_chacha::permute(rounds / 2, state)))
+        }
         fn splat(word: u32) -> Self { Self(_mm256_set1_epi32(word as i32)) }
         fn load(words: &[u32]) -> Self { Self(_mm256_loadu_si256(words[..8].as_ptr().cast())) }
     }
@@ -197,12 +193,14 @@ impl Lanes32 for U32x8 {
         let b = transpose([w[4].0, w[5].0, w[6].0, w[7].0]);
         let c = transpose([w[8].0, w[9].0, w[10].0, w[11].0]);
         let d = transpose([w[12].0, w[13].0, w[14].0, w[15].0]);
-        for high in [false, true] {
-            xor_block(rows.next(), high, [a[0], b[0], c[0], d[0]]);
-            xor_block(rows.next(), high, [a[1], b[1], c[1], d[1]]);
-            xor_block(rows.next(), high, [a[2], b[2], c[2], d[2]]);
-            xor_block(rows.next(), high, [a[3], b[3], c[3], d[3]]);
-        }
+        xor_block(rows.next(), false, [a[0], b[0], c[0], d[0]]);
+        xor_block(rows.next(), false, [a[1], b[1], c[1], d[1]]);
+        xor_block(rows.next(), false, [a[2], b[2], c[2], d[2]]);
+        xor_block(rows.next(), false, [a[3], b[3], c[3], d[3]]);
+        xor_block(rows.next(), true, [a[0], b[0], c[0], d[0]]);
+        xor_block(rows.next(), true, [a[1], b[1], c[1], d[1]]);
+        xor_block(rows.next(), true, [a[2], b[2], c[2], d[2]]);
+        xor_block(rows.next(), true, [a[3], b[3], c[3], d[3]]);
     }
 }
 
@@ -232,10 +230,9 @@ impl Lanes64 for U64x4 {
 
     intrinsics! {
         fn splat(word: u64) -> Self { Self(_mm256_set1_epi64x(word as i64)) }
-        fn load(words: &[u64; MAX_LANES_64]) -> Self { Self(_mm256_loadu_si256(words.as_ptr().cast())) }
+        fn load(words: &[u64]) -> Self { Self(_mm256_loadu_si256(words[..4].as_ptr().cast())) }
         fn store(self) -> [u64; MAX_LANES_64] { core::mem::transmute([self.0; 2]) }
         fn shl(self, bits: u32) -> Self { Self(_mm256_sllv_epi64(self.0, Self::splat(bits.into()).0)) }
-        fn mul32(self, other: Self) -> Self { Self(multiply(self.0, other.0)) }
 
         fn from_rows(row: impl Fn(usize) -> u128) -> [Self; 2] {
             let (even, odd) = (join(row(0), row(2)), join(row(1), row(3)));
@@ -249,6 +246,15 @@ impl Lanes64 for U64x4 {
             row(1, odd[0]);
             row(2, even[1]);
             row(3, odd[1]);
+        }
+    }
+}
+
+impl Multiply32 for U64x4 {
+    intrinsics! {
+        fn mul32_add(self, by: &[Self; 5], sums: [Self; 5]) -> [Self; 5] {
+            let [a, b, c, d, e] = multiply_add(self.0, by, [sums[0].0, sums[1].0, sums[2].0, sums[3].0, sums[4].0]);
+            [Self(a), Self(b), Self(c), Self(d), Self(e)]
         }
     }
 }

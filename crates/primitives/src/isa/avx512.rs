@@ -1,14 +1,13 @@
 //! AVX-512: sixteen lanes of 32 bits, or eight of 64. The compiler fuses the bitwise operations.
 
-use core::arch::asm;
 use core::arch::x86_64::*;
 
 use super::Isa;
 use super::avx2::U32x8;
 use super::sha_ni::ShaNi;
-use super::x86::{SWAP_BYTES_32, SWAP_BYTES_64, from_row, intrinsics};
+use super::x86::{SWAP_BYTES_32, SWAP_BYTES_64, align_stack, from_row, intrinsics, multiply_add};
 use crate::Word;
-use crate::batch::field::{Multiply52, Radix26, Radix44};
+use crate::batch::field::{Multiply32, Multiply52, Radix26, Radix44};
 use crate::batch::lanes::{Enable, Lanes32, Lanes64, MAX_LANES_64};
 use crate::batch::sha256::Transposed;
 
@@ -17,7 +16,8 @@ pub struct Avx512IfmaSha;
 
 impl Isa for Avx512 {
     type Words32 = U32x16;
-    type Words64 = U64x8;
+    type ManySponges = U64x8;
+    type FewSponges = U64x8;
     type Field = Radix26<U64x8>;
     type ManyHashers = Transposed<U32x16>;
     type FewHashers = Transposed<U32x8>;
@@ -25,7 +25,8 @@ impl Isa for Avx512 {
 
 impl Isa for Avx512IfmaSha {
     type Words32 = U32x16;
-    type Words64 = U64x8;
+    type ManySponges = U64x8;
+    type FewSponges = U64x8;
     type Field = Radix44<U64x8>;
     type ManyHashers = Transposed<U32x16>;
     type FewHashers = ShaNi;
@@ -35,17 +36,20 @@ impl Isa for Avx512IfmaSha {
 pub struct U32x16(__m512i);
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct U64x8(__m512i);
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,bmi1,bmi2")]
 #[inline(never)]
 fn with_avx512<R>(code: impl FnOnce() -> R) -> R {
+    align_stack();
     code()
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512ifma,bmi1,bmi2")]
 #[inline(never)]
 fn with_ifma<R>(code: impl FnOnce() -> R) -> R {
+    align_stack();
     code()
 }
 
@@ -64,21 +68,7 @@ impl Enable for U64x8 {
     }
 }
 
-/// `_mm512_mul_epu32`, which the optimiser would in some loops widen to a 64-bit multiplication.
-#[target_feature(enable = "avx512f")]
-#[inline]
-fn multiply(a: __m512i, b: __m512i) -> __m512i {
-    let product;
-    // SAFETY: the instruction touches only these registers.
-    unsafe {
-        asm!(
-            "vpmuludq {0}, {1}, {2}",
-            lateout(zmm_reg) product, in(zmm_reg) a, in(zmm_reg) b,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-    }
-    product
-}
+multiply_add!("avx512f", __m512i, U64x8, zmm_reg);
 
 intrinsics! {
     fn shuffle(vector: __m512i, row: u128) -> __m512i {
@@ -226,10 +216,9 @@ impl Lanes64 for U64x8 {
 
     intrinsics! {
         fn splat(word: u64) -> Self { Self(_mm512_set1_epi64(word as i64)) }
-        fn load(words: &[u64; MAX_LANES_64]) -> Self { Self(_mm512_loadu_si512(words.as_ptr().cast())) }
+        fn load(words: &[u64]) -> Self { Self(_mm512_loadu_si512(words[..8].as_ptr().cast())) }
         fn store(self) -> [u64; MAX_LANES_64] { core::mem::transmute(self.0) }
         fn shl(self, bits: u32) -> Self { Self(_mm512_sllv_epi64(self.0, Self::splat(bits.into()).0)) }
-        fn mul32(self, other: Self) -> Self { Self(multiply(self.0, other.0)) }
 
         fn from_rows(row: impl Fn(usize) -> u128) -> [Self; 2] {
             let (even, odd) = (join(&row, 0, 2), join(&row, 1, 2));
@@ -253,6 +242,15 @@ impl Multiply52 for U64x8 {
     intrinsics! {
         fn multiply_add(self, other: Self, [low, high]: [Self; 2]) -> [Self; 2] {
             [Self(_mm512_madd52lo_epu64(low.0, self.0, other.0)), Self(_mm512_madd52hi_epu64(high.0, self.0, other.0))]
+        }
+    }
+}
+
+impl Multiply32 for U64x8 {
+    intrinsics! {
+        fn mul32_add(self, by: &[Self; 5], sums: [Self; 5]) -> [Self; 5] {
+            let [a, b, c, d, e] = multiply_add(self.0, by, [sums[0].0, sums[1].0, sums[2].0, sums[3].0, sums[4].0]);
+            [Self(a), Self(b), Self(c), Self(d), Self(e)]
         }
     }
 }

@@ -9,6 +9,9 @@
 pub mod avx2;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
+mod avx2_chacha;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
 pub mod avx512;
 pub mod scalar;
 #[cfg(target_arch = "x86_64")]
@@ -24,8 +27,12 @@ use crate::batch::sha256::Hashers;
 
 /// The vector types that one kind of CPU uses for each job.
 pub trait Isa {
+    /// The stream ciphers' words.
     type Words32: Lanes32;
-    type Words64: Lanes64;
+    /// Ascon for enough packets to fill more than half of its lanes.
+    type ManySponges: Lanes64;
+    /// Ascon for the packets left over.
+    type FewSponges: Lanes64;
     /// Poly1305's arithmetic.
     type Field: Field;
     /// SHA-256 for enough packets to fill more than half of its lanes.

@@ -10,7 +10,8 @@ pub struct Scalar;
 
 impl Isa for Scalar {
     type Words32 = u32;
-    type Words64 = u64;
+    type ManySponges = u64;
+    type FewSponges = u64;
     type Field = Radix44<u64>;
     type ManyHashers = Transposed<u32>;
     type FewHashers = Transposed<u32>;
@@ -65,7 +66,7 @@ impl Lanes64 for u64 {
     fn splat(word: u64) -> Self {
         word
     }
-    fn load(words: &[u64; MAX_LANES_64]) -> Self {
+    fn load(words: &[u64]) -> Self {
         words[0]
     }
     fn store(self) -> [u64; MAX_LANES_64] {
@@ -76,9 +77,6 @@ impl Lanes64 for u64 {
     }
     fn shl(self, bits: u32) -> Self {
         self << bits
-    }
-    fn mul32(self, other: Self) -> Self {
-        u64::from(self as u32) * u64::from(other as u32)
     }
     #[inline(always)]
     fn from_rows(row: impl Fn(usize) -> u128) -> [Self; 2] {

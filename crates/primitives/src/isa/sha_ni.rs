@@ -7,10 +7,21 @@ use crate::batch::lanes::Enable;
 use crate::batch::sha256::Hashers;
 use crate::rounds::sha256::ROUND_CONSTANTS;
 
-const LANES: usize = 2;
+const LANES: usize = 4;
 
-/// Each lane's words in the order that the instructions want: a, b, e, f, and c, d, g, h.
-pub struct ShaNi([[__m128i; 2]; LANES]);
+/// What the 64 rounds add, in pairs.
+type Inputs = [[u64; 2]; 16];
+
+/// One lane's words in the order that the instructions want: a, b, e, f, and c, d, g, h.
+type State = [__m128i; 2];
+
+/// Four lanes' schedules do not fit the registers beside their states, so they are made first.
+pub struct ShaNi {
+    states: [State; LANES],
+    inputs: [[Inputs; 2]; LANES / 2],
+    /// The last block of padding, and its inputs.
+    padding: Option<([u8; 64], Inputs)>,
+}
 
 // No AVX: these instructions have no VEX form, and mixing the two stalls some CPUs.
 #[target_feature(enable = "sha,sse4.1")]
@@ -32,21 +43,24 @@ intrinsics! {
         _mm_loadu_si128(words.as_ptr().cast())
     }
 
-    // Rounds `4 * step` to `4 * step + 3`. `windows` holds each lane's last 16 schedule words.
-    fn four_rounds(states: &mut [[__m128i; 2]; LANES], windows: &mut [[__m128i; 4]; LANES], step: usize) {
-        let constants = load(&ROUND_CONSTANTS.as_chunks().0[step]);
-        for lane in 0..LANES {
-            let (window, [abef, cdgh]) = (&mut windows[lane], &mut states[lane]);
-            if step >= 4 {
-                let newest = window[(step + 3) % 4];
-                let early = _mm_sha256msg1_epu32(window[step % 4], window[(step + 1) % 4]);
-                let middle = _mm_alignr_epi8::<4>(newest, window[(step + 2) % 4]);
-                window[step % 4] = _mm_sha256msg2_epu32(_mm_add_epi32(early, middle), newest);
-            }
-            let input = _mm_add_epi32(window[step % 4], constants);
-            *cdgh = _mm_sha256rnds2_epu32(*cdgh, *abef, input);
-            *abef = _mm_sha256rnds2_epu32(*abef, *cdgh, _mm_shuffle_epi32::<0x0e>(input));
-        }
+    // The four words of the schedule that follow the sixteen of `window`.
+    fn extend([a, b, c, d]: [__m128i; 4]) -> __m128i {
+        _mm_sha256msg2_epu32(_mm_add_epi32(_mm_sha256msg1_epu32(a, b), _mm_alignr_epi8::<4>(d, c)), d)
+    }
+
+    fn plus_constants(words: __m128i, constants: &[u32; 4]) -> [u64; 2] {
+        core::mem::transmute(_mm_add_epi32(words, load(constants)))
+    }
+
+    // Two rounds. The result is the new a, b, e, f; the old ones become c, d, g, h. As assembly
+    // they keep their order; the compiler would finish one lane before it starts the next.
+    fn two_rounds([abef, mut cdgh]: State, input: &u64) -> State {
+        core::arch::asm!(
+            "sha256rnds2 {0}, {1}",
+            inout(xmm_reg) cdgh, in(xmm_reg) abef, in("xmm0") _mm_cvtsi64_si128(*input as i64),
+            options(nomem, nostack, preserves_flags),
+        );
+        [cdgh, abef]
     }
 
     fn swap_bytes(words: __m128i) -> __m128i {
@@ -70,39 +84,90 @@ intrinsics! {
     }
 }
 
+/// Repeats `$body` with `$step` from 0 to 15, as straight-line code.
+macro_rules! sixteen_steps {
+    ($step:ident => $body:block) => { sixteen_steps!($step => $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
+    ($step:ident => $body:block $($number:literal)+) => { $({ let $step: usize = $number; $body })+ };
+}
+
+/// Makes the inputs of some blocks side by side.
+#[inline(always)]
+fn schedule<const N: usize>(blocks: [&[u8; 64]; N], mut inputs: [&mut Inputs; N]) {
+    let mut windows = [[from_row(0); 4]; N];
+    for (window, block) in windows.iter_mut().zip(blocks) {
+        for (words, row) in window.iter_mut().zip(block.as_chunks().0) {
+            *words = swap_bytes(from_row(u128::from_le_bytes(*row)));
+        }
+    }
+    sixteen_steps!(step => {
+        for (window, inputs) in windows.iter_mut().zip(&mut inputs) {
+            inputs[step] = plus_constants(window[0], &ROUND_CONSTANTS.as_chunks().0[step]);
+            *window = [window[1], window[2], window[3], extend(*window)];
+        }
+    });
+}
+
+/// Runs a block's rounds in every lane.
+#[inline(always)]
+fn rounds(states: &mut [State; LANES], inputs: [&Inputs; LANES]) {
+    let mut working = *states;
+    let inputs = core::hint::black_box(inputs);
+    sixteen_steps!(step => {
+        for half in 0..2 {
+            for lane in 0..LANES {
+                working[lane] = two_rounds(working[lane], &inputs[lane][step][half]);
+            }
+        }
+    });
+    for lane in 0..LANES {
+        states[lane] = add(states[lane], working[lane]);
+    }
+}
+
 impl Hashers for ShaNi {
     const LANES: usize = LANES;
 
     #[inline(always)]
-    fn new<'a>(state: impl Fn(usize) -> &'a [u32; 8]) -> Self {
-        let mut states = [[from_row(0); 2]; LANES];
-        for (lane, packed) in states.iter_mut().enumerate() {
+    fn new() -> Self {
+        Self {
+            states: [[from_row(0); 2]; LANES],
+            inputs: Default::default(),
+            padding: None,
+        }
+    }
+
+    #[inline(always)]
+    fn start<'a>(&mut self, state: impl Fn(usize) -> &'a [u32; 8]) {
+        for (lane, packed) in self.states.iter_mut().enumerate() {
             *packed = pack(state(lane));
         }
-        Self(states)
     }
 
     #[inline(always)]
     fn compress<'a>(&mut self, block: impl Fn(usize) -> &'a [u8; 64]) {
-        let mut windows = [[from_row(0); 4]; LANES];
-        for (lane, window) in windows.iter_mut().enumerate() {
-            for (words, row) in window.iter_mut().zip(block(lane).as_chunks().0) {
-                *words = swap_bytes(from_row(u128::from_le_bytes(*row)));
+        let [[a, b], [c, d]] = &mut self.inputs;
+        schedule([block(0), block(1)], [a, b]);
+        schedule([block(2), block(3)], [c, d]);
+        rounds(&mut self.states, [a, b, c, d]);
+    }
+
+    #[inline(always)]
+    fn compress_padding(&mut self, block: &[u8; 64]) {
+        self.padding.take_if(|(last, _)| last != block);
+        let (_, inputs) = match &mut self.padding {
+            Some(padding) => padding,
+            empty => {
+                let mut inputs = Inputs::default();
+                schedule([block], [&mut inputs]);
+                empty.insert((*block, inputs))
             }
-        }
-        let mut states = self.0;
-        macro_rules! steps {
-            ($($step:literal)*) => { $(four_rounds(&mut states, &mut windows, $step);)* };
-        }
-        steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-        for (state, result) in self.0.iter_mut().zip(states) {
-            *state = add(*state, result);
-        }
+        };
+        rounds(&mut self.states, [&*inputs; LANES]);
     }
 
     #[inline(always)]
     fn digests(&self, mut half: impl FnMut(usize, usize, u128)) {
-        for (lane, state) in self.0.into_iter().enumerate() {
+        for (lane, state) in self.states.into_iter().enumerate() {
             let [first, second] = unpack(state);
             half(lane, 0, to_row(swap_bytes(first)));
             half(lane, 1, to_row(swap_bytes(second)));

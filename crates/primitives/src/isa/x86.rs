@@ -14,7 +14,46 @@ macro_rules! intrinsics {
     )*};
 }
 
-pub(super) use intrinsics;
+/// Defines `multiply_add`, which is `Multiply32`'s `mul32_add` on bare vectors. Left to itself the
+/// optimiser regroups Poly1305's sums until they no longer fit the registers.
+macro_rules! multiply_add {
+    ($feature:literal, $vector:ty, $words:ty, $register:ident) => {
+        #[target_feature(enable = $feature)]
+        #[inline]
+        fn multiply_add(factor: $vector, by: &[$words; 5], mut sums: [$vector; 5]) -> [$vector; 5] {
+            // Without a type, LLVM can pick a register of the wrong class for this output.
+            let _product: $vector;
+            // SAFETY: the block reads the five vectors of `by`, and writes only its registers.
+            unsafe {
+                core::arch::asm!(
+                    "vpmuludq {product}, {factor}, [{by}]",
+                    "vpaddq {0}, {0}, {product}",
+                    "vpmuludq {product}, {factor}, [{by} + {size}]",
+                    "vpaddq {1}, {1}, {product}",
+                    "vpmuludq {product}, {factor}, [{by} + 2 * {size}]",
+                    "vpaddq {2}, {2}, {product}",
+                    "vpmuludq {product}, {factor}, [{by} + 3 * {size}]",
+                    "vpaddq {3}, {3}, {product}",
+                    "vpmuludq {product}, {factor}, [{by} + 4 * {size}]",
+                    "vpaddq {4}, {4}, {product}",
+                    inout($register) sums[0],
+                    inout($register) sums[1],
+                    inout($register) sums[2],
+                    inout($register) sums[3],
+                    inout($register) sums[4],
+                    product = out($register) _product,
+                    factor = in($register) factor,
+                    by = in(reg) by,
+                    size = const size_of::<$vector>(),
+                    options(readonly, nostack, preserves_flags),
+                );
+            }
+            sums
+        }
+    };
+}
+
+pub(super) use {intrinsics, multiply_add};
 
 #[inline(always)]
 pub fn from_row(row: u128) -> __m128i {
@@ -29,5 +68,16 @@ pub fn to_row(vector: __m128i) -> u128 {
 }
 
 /// Byte shuffles of one 16-byte row.
+pub const ROTATE_8: u128 = 0x0e0d0c0f_0a09080b_06050407_02010003;
+pub const ROTATE_16: u128 = 0x0d0c0f0e_09080b0a_05040706_01000302;
 pub const SWAP_BYTES_32: u128 = 0x0c0d0e0f_08090a0b_04050607_00010203;
 pub const SWAP_BYTES_64: u128 = 0x08090a0b_0c0d0e0f_00010203_04050607;
+
+/// Makes the caller align its stack frame. The compiler would otherwise spill vectors across
+/// cache lines.
+#[inline(always)]
+pub fn align_stack() {
+    #[repr(align(64))]
+    struct Line(#[allow(dead_code)] u8);
+    core::hint::black_box(&mut Line(0));
+}

@@ -49,10 +49,14 @@ impl Mode {
     }
 }
 
+/// The constant of each round of the full permutation.
+pub const ROUND_CONSTANTS: [u64; ROUNDS as usize] = [
+    0xf0, 0xe1, 0xd2, 0xc3, 0xb4, 0xa5, 0x96, 0x87, 0x78, 0x69, 0x5a, 0x4b,
+];
+
 /// The constant of round number `index`, counted from 0 in the full permutation.
-#[inline(always)]
 pub const fn round_constant(index: u32) -> u64 {
-    0xf0 - 0x0f * index as u64
+    ROUND_CONSTANTS[index as usize]
 }
 
 /// Runs one round with the given constant.
@@ -83,7 +87,7 @@ fn diffuse<W: Word>(x: W, first: u32, second: u32) -> W {
 /// Runs the last `rounds` rounds of the permutation.
 #[inline(always)]
 pub fn permute<W: Word>(state: &mut [W; 5], rounds: u32) {
-    for index in ROUNDS.saturating_sub(rounds)..ROUNDS {
-        round(state, state[2].constant(round_constant(index)));
+    for &constant in &ROUND_CONSTANTS[ROUNDS.saturating_sub(rounds) as usize..] {
+        round(state, state[2].constant(constant));
     }
 }
