@@ -68,6 +68,17 @@ impl<'a> Frame<'a> {
         self.verified.filter(|_| self.dropped.is_none())
     }
 
+    /// Replaces the frame's bytes, or drops it if its buffer cannot hold them.
+    pub fn replace(&mut self, bytes: &[u8]) {
+        match self.buffer.len().checked_sub(bytes.len()) {
+            Some(start) => {
+                self.buffer[start..].copy_from_slice(bytes);
+                (self.range, self.verified) = (start..self.buffer.len(), None);
+            }
+            None => self.drop_for(DropReason::NoRoom),
+        }
+    }
+
     /// Drops the frame, unless it is dropped already.
     #[inline]
     pub fn drop_for(&mut self, reason: DropReason) {

@@ -76,10 +76,8 @@ impl Namespace {
         let handle = File::open(format!("/run/netns/{}", self.0)).expect("the namespace exists");
         let entered = || {
             // SAFETY: the descriptor is open, and the call changes only this thread.
-            assert_eq!(
-                unsafe { libc::setns(handle.as_raw_fd(), libc::CLONE_NEWNET) },
-                0
-            );
+            let status = unsafe { libc::setns(handle.as_raw_fd(), libc::CLONE_NEWNET) };
+            assert_eq!(status, 0);
             work()
         };
         let result = std::thread::scope(|scope| scope.spawn(entered).join());

@@ -8,6 +8,9 @@
 //! Code that touches vectors runs inside [`enable`](lanes::Enable::enable) and must be
 //! inlined into it. Hence `#[inline(always)]`, and loops where iterator adaptors would read better.
 
+// Plain index loops and closures of our own are what reliably unrolls and inlines.
+#![allow(clippy::needless_range_loop, clippy::redundant_closure)]
+
 pub mod aead;
 pub mod ascon;
 pub mod field;

@@ -109,6 +109,7 @@ fn schedule<const N: usize>(blocks: [&[u8; 64]; N], mut inputs: [&mut Inputs; N]
 
 /// Runs a block's rounds in every lane.
 #[inline(always)]
+#[allow(clippy::needless_range_loop)]
 fn rounds(states: &mut [State; LANES], inputs: [&Inputs; LANES]) {
     let mut working = *states;
     let inputs = core::hint::black_box(inputs);
