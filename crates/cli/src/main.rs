@@ -1,6 +1,9 @@
 //! The `planecrypt` command: arguments, progress and reports over the library crates.
 
+mod bench;
+mod calc;
 mod capture;
+mod demo;
 mod digest;
 #[cfg(feature = "fleet")]
 mod fleet;
@@ -10,6 +13,7 @@ mod outcome;
 #[cfg(feature = "switch")]
 mod p4;
 mod target;
+mod values;
 #[cfg(feature = "xdp")]
 mod xdp;
 
@@ -45,6 +49,12 @@ enum Command {
     #[cfg(feature = "xdp")]
     #[command(flatten)]
     Xdp(xdp::Command),
+    /// Run one input through one target's code, to check it against a test vector
+    Calc(calc::Arguments),
+    /// Measure the algorithms on one core
+    Bench(bench::Arguments),
+    /// Show what planecrypt does, on data that it makes up. Needs no root
+    Demo,
 }
 
 impl Command {
@@ -60,6 +70,9 @@ impl Command {
             Self::Fleet(command) => command.run(),
             #[cfg(feature = "xdp")]
             Self::Xdp(command) => command.run(),
+            Self::Calc(arguments) => arguments.run(),
+            Self::Bench(arguments) => arguments.run(),
+            Self::Demo => demo::run(),
         }
     }
 }

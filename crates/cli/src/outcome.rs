@@ -1,6 +1,10 @@
 //! How a command ends, and the exit status that says so.
 
+use std::fmt::Display;
+use std::io::Write;
 use std::process::ExitCode;
+
+use anyhow::Context;
 
 /// The exit statuses, for `--help`.
 pub const HELP: &str =
@@ -25,4 +29,9 @@ pub fn exit_code(result: anyhow::Result<Outcome>) -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// Prints a line of results. Unlike `println!`, it does not panic when the reader has gone.
+pub fn print(line: impl Display) -> anyhow::Result<()> {
+    writeln!(std::io::stdout(), "{line}").context("standard output")
 }
