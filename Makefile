@@ -1,0 +1,33 @@
+# Each target first installs what it needs: see scripts/setup.
+
+export PATH := $(HOME)/.cargo/bin:$(PATH)
+
+.PHONY: demo build install test lint bench
+
+demo:
+	@scripts/setup core.build
+	cargo build --locked --release
+	target/release/planecrypt demo
+
+build:
+	@scripts/setup build
+	cargo build --locked --release
+
+install:
+	@scripts/setup build
+	cargo install --locked --path crates/cli
+
+test:
+	@scripts/setup build test
+	cargo test --locked --workspace --exclude planecrypt-peers --no-fail-fast
+
+lint:
+	@scripts/setup build test lint
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+bench:
+	@scripts/setup core.build core.bench
+	cargo run --locked --release -p planecrypt-peers
+
+-include mk/*.mk
