@@ -158,8 +158,7 @@ impl fmt::Debug for Switch {
 fn recirculates(target: Target, port: u16) -> bool {
     match target {
         Target::Tofino => matches!(port % 128, 68..=71),
-        // The other internal ports of pipe 0 lead to the CPU.
-        Target::Tofino2 => port % 128 < 8 && !matches!(port, 0 | 2..=5),
+        Target::Tofino2 => port % 128 == 6,
         Target::V1model => false,
     }
 }

@@ -101,7 +101,7 @@ struct Running {
 }
 
 /// A frame, or why there is none.
-type Verdict = Result<Vec<u8>, DropReason>;
+pub type Verdict = Result<Vec<u8>, DropReason>;
 
 impl CipherSwitch {
     /// Each cipher's switch starts when it is first needed, with fresh seeds for its nonces.

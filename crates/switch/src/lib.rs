@@ -16,7 +16,7 @@ mod error;
 mod files;
 mod simulation;
 
-pub use cipher::{CipherSwitch, xor_stream};
+pub use cipher::{CipherSwitch, Verdict, xor_stream};
 pub use error::Error;
 pub use files::{Description, read_entries, write_program};
 pub use simulation::{Simulation, Tally};

@@ -84,7 +84,8 @@ pub fn run(
         passes += 1;
         if passes + journey.waiting.len() > limits::PASSES {
             return Err(Error::Request(format!(
-                "the frame is still in the switch after {} passes",
+                "the frame is still going round by port {} after {} passes",
+                arrival.port,
                 limits::PASSES
             )));
         } else if arrival.bytes.len() > limits::FRAME_BYTES {

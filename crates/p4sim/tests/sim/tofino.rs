@@ -80,7 +80,7 @@ fn recirculation_is_counted_traced_and_bounded() {
     let endless = switch.process(0, &frame(5000, 0)).unwrap_err();
     assert_eq!(
         endless.to_string(),
-        "the frame is still in the switch after 4096 passes"
+        "the frame is still going round by port 196 after 4096 passes"
     );
     switch.set_recirculation_ports(&[68]).unwrap();
     assert_eq!(switch.process(0, &frame(3, 0)).unwrap().frames[0].port, 196);
