@@ -4,6 +4,8 @@ mod keygen;
 mod options;
 mod progress;
 mod run;
+#[cfg(feature = "switch")]
+mod simulated;
 mod summary;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -12,7 +14,7 @@ use planecrypt_io::job::Job;
 use planecrypt_primitives::{Aead, Stream};
 
 use self::options::Options;
-use self::run::{Action, run};
+use self::run::{Action, run, with_limits};
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
@@ -67,6 +69,10 @@ impl Command {
                 decrypt,
                 options,
             } => {
+                #[cfg(feature = "switch")]
+                if let Some(target) = crate::p4::switch_target(options.target) {
+                    return simulated::cipher(target, alg, decrypt, &options);
+                }
                 let (kernel, secret) = (options.target.kernel()?, options.secret()?);
                 let threads = options.threads();
                 if decrypt {
@@ -76,6 +82,12 @@ impl Command {
                 } else {
                     run(Action::Encrypt, &options, || {
                         Ok(Job::encrypt(kernel, &secret, alg, threads)?)
+                    })
+                    .map_err(|error| {
+                        with_limits(
+                            error,
+                            "`cipher` takes Ethernet frames of 14 to 65,549 bytes",
+                        )
                     })
                 }
             }

@@ -65,13 +65,18 @@ pub fn run<'a>(
                 pcapng = true;
             }
             ErrorKind::MixedLinkTypes(..) => bail!("{error}, with --pcapng"),
-            ErrorKind::Refused { .. } if action == Action::Encrypt => bail!(
-                "{error}; `cipher` takes Ethernet frames of 14 to 65,549 bytes, `seal` takes any"
-            ),
             _ => return Err(error.into()),
         }
     };
     conclude(action, options, &name, report, output, started)
+}
+
+/// Adds what the job takes, if `error` says that it refused a frame.
+pub fn with_limits(error: anyhow::Error, limits: &str) -> anyhow::Error {
+    match error.downcast_ref().map(planecrypt_io::Error::kind) {
+        Some(ErrorKind::Refused { .. }) => anyhow!("{error}; {limits}, `seal` takes any"),
+        _ => error,
+    }
 }
 
 fn open_files(action: Action, options: &Options) -> anyhow::Result<(Input, Output)> {

@@ -179,10 +179,12 @@ impl Arguments {
             !output.is_terminal(),
             "{name}: is a terminal; name a file, or pipe the capture on"
         );
+        let beside = ["entries.json", "report.json"].map(|name| self.program.with_file_name(name));
         let sources = [&self.program]
             .into_iter()
             .chain(&self.key)
-            .chain(&self.entries);
+            .chain(&self.entries)
+            .chain(&beside);
         let mut inputs = sources
             .filter_map(|path| path.metadata().ok())
             .chain([input.metadata().clone()]);

@@ -199,6 +199,7 @@ fn describe(key: &ast::Key, value: &Scalar) -> Checked<Key> {
         "exact" => MatchKind::Exact,
         "ternary" => MatchKind::Ternary,
         "lpm" => MatchKind::Lpm,
+        "range" if value.is_signed() => return key.expr.pos.unsupported("a signed range key"),
         "range" => MatchKind::Range,
         "optional" => MatchKind::Optional,
         other => {

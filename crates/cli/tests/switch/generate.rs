@@ -1,0 +1,34 @@
+use serde_json::{Value, json};
+
+use crate::lab::Lab;
+
+#[test]
+fn the_report_is_written_and_printed_and_follows_the_options() {
+    let lab = Lab::new(&[]);
+    let printed = lab.json(
+        "p4 generate ChaCha8 --target Tofino -o a/b --recirculation-ports 68,12 --max-payload 128",
+    );
+    let written: Value =
+        serde_json::from_slice(&std::fs::read(lab.path("a/b/report.json")).unwrap()).unwrap();
+    assert_eq!(printed, written);
+    assert_eq!(
+        (&written["recirculation_ports"], &written["max_payload"]),
+        (&json!([68, 12]), &json!(128))
+    );
+    assert!(lab.path("a/b/chacha8.p4").is_file());
+}
+
+#[test]
+fn a_bad_request_writes_nothing() {
+    let lab = Lab::new(&[]);
+    lab.refuses(
+        "p4 generate xchacha20 --target tofino -o out",
+        "possible values",
+    );
+    lab.refuses(
+        "p4 generate chacha8 --target tofino -o out --max-payload 9000",
+        "must be from 1 to",
+    );
+    assert!(!lab.path("out").exists());
+    lab.refuses("p4 generate chacha8 --target tofino -o plain", "plain: ");
+}
