@@ -1,1 +1,32 @@
-//! Remote attestation: the controller, its store, the verifier and the prover.
+//! Remote attestation of a fleet, after Pierini et al.'s P4DRA.
+//!
+//! A [`Controller`] asks devices for proofs through a verifier, which is a switch or a
+//! [`VerifierNode`], and keeps its verdicts in a [`store::Store`]. Each device runs a
+//! [`prover::Prover`]. [`serve`] puts a controller's parts together.
+
+mod controller;
+pub mod demo;
+mod files;
+mod http;
+pub mod import;
+mod model;
+mod port;
+mod protocol;
+pub mod prover;
+pub mod serve;
+mod stop;
+pub mod store;
+mod tls;
+mod verifier;
+
+pub use controller::{Controller, Link, Policy};
+#[doc(hidden)]
+pub use http::Client;
+pub use model::{
+    DEFAULT_VERIFIER, Hex, Id, JSON_VERSION, Measurement, Millis, Refusal, Secret, State, now,
+    parse_mac,
+};
+pub use port::{MemoryPort, Port, WirePort};
+pub use stop::{Stop, Task};
+pub use tls::Identity;
+pub use verifier::{DEFAULT_HINT_RATE, TableSource, VerifierNode, export_table};

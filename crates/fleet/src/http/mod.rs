@@ -1,0 +1,7 @@
+//! Blocking HTTP/1.1 over hyper and rustls. This is the crate's only asynchronous code.
+
+mod client;
+mod server;
+
+pub use client::Client;
+pub(crate) use server::{Request, Response, Server};

@@ -1,0 +1,188 @@
+//! The messages of the TLS port, where devices enrol and verifiers fetch their tables.
+
+use std::collections::BTreeMap;
+
+use planecrypt_engine::attest::{Credential, Mode};
+use ring::hmac;
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+
+use crate::model::{Hex, Id, JSON_VERSION, Measurement, Secret, mode_name};
+use crate::store::Changes;
+
+pub const JOIN: &str = "/v1/join";
+pub const PROVISION: &str = "/v1/provision";
+pub const CONFIRM: &str = "/v1/confirm";
+pub const TABLE: &str = "/v1/table";
+
+/// A device trades its token for a certificate.
+#[derive(Serialize, Deserialize)]
+pub struct Join {
+    pub version: u32,
+    pub token: Secret,
+    pub public_key: Hex<65>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Joined {
+    pub version: u32,
+    pub name: String,
+    pub certificate: String,
+}
+
+/// A device asks for its [`Provision`], or confirms a key.
+#[derive(Serialize, Deserialize)]
+pub struct DeviceCall {
+    pub version: u32,
+    pub name: String,
+    /// From [`possession`].
+    pub proof: Option<Hex<32>>,
+    pub mac: Option<Hex<6>>,
+}
+
+/// What the operator wants of a device.
+#[derive(Serialize, Deserialize)]
+pub struct Provision {
+    pub version: u32,
+    pub id: Id,
+    #[serde(with = "mode_name")]
+    pub mode: Mode,
+    /// The expected measurement, then any previous one that is still allowed.
+    pub measurements: Vec<Measurement>,
+    /// A new key.
+    pub key: Option<Secret>,
+    /// A MAC over the rest under the device's present key. The CA's certificate lies on the
+    /// device's disk, so TLS alone would let whoever can edit it have the key sealed to any state.
+    endorsement: Option<Hex<32>>,
+}
+
+impl Provision {
+    pub fn new(
+        id: Id,
+        mode: Mode,
+        measurements: Vec<Measurement>,
+        key: Option<Secret>,
+        current: Option<&Secret>,
+    ) -> Self {
+        let mut provision = Self {
+            version: JSON_VERSION,
+            id,
+            mode,
+            measurements,
+            key,
+            endorsement: None,
+        };
+        provision.endorsement = current.map(|current| provision.mac(current));
+        provision
+    }
+
+    pub fn is_endorsed_by(&self, current: &Secret) -> bool {
+        self.endorsement
+            .is_some_and(|tag| tag.0.ct_eq(&self.mac(current).0).into())
+    }
+
+    fn mac(&self, current: &Secret) -> Hex<32> {
+        let header = [self.mode as u8, u8::from(self.key.is_some())];
+        let mut parts: Vec<&[u8]> = vec![b"planecrypt provision v1", &self.id.0, &header];
+        parts.extend(self.key.as_ref().map(|key| &key.expose()[..]));
+        parts.extend(
+            self.measurements
+                .iter()
+                .map(|measurement| &measurement.0[..]),
+        );
+        mac(current, &parts)
+    }
+}
+
+/// Shows the controller, inside TLS, that a device holds `key`.
+pub fn possession(key: &Secret, id: &Id) -> Hex<32> {
+    mac(key, &[b"planecrypt possession v1", &id.0])
+}
+
+pub fn holds_key(key: &Secret, id: &Id, proof: &Hex<32>) -> bool {
+    possession(key, id).0.ct_eq(&proof.0).into()
+}
+
+fn mac(key: &Secret, parts: &[&[u8]]) -> Hex<32> {
+    let mut context = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, key.expose()));
+    parts.iter().for_each(|part| context.update(part));
+    let mut tag = [0; 32];
+    tag.copy_from_slice(context.sign().as_ref());
+    Hex(tag)
+}
+
+/// A verifier asks for the changes to its table, and says what it has counted.
+#[derive(Serialize, Deserialize)]
+pub struct TableCall {
+    pub version: u32,
+    pub cursor: i64,
+    #[serde(default)]
+    pub counters: BTreeMap<String, u64>,
+}
+
+/// One page of a verifier's table. An empty page means that the verifier is up to date.
+#[derive(Serialize, Deserialize)]
+pub struct TablePage {
+    pub version: u32,
+    #[serde(with = "mode_name")]
+    pub mode: Mode,
+    pub cursor: i64,
+    pub devices: Vec<TableRow>,
+}
+
+/// A device to install or, without `current`, to remove.
+#[derive(Serialize, Deserialize)]
+pub struct TableRow {
+    pub id: Id,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current: Option<Words>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous: Option<Words>,
+}
+
+/// A credential, as the words that a switch's table takes.
+#[derive(Serialize, Deserialize)]
+pub struct Words {
+    key: [u32; 8],
+    mask: [u32; 8],
+}
+
+impl Words {
+    fn of(credential: &Credential) -> Self {
+        Self {
+            key: credential.key(),
+            mask: credential.mask(),
+        }
+    }
+
+    pub fn credential(&self) -> Credential {
+        Credential::from_words(self.key, self.mask)
+    }
+}
+
+impl Drop for Words {
+    fn drop(&mut self) {
+        zeroize::Zeroize::zeroize(&mut self.key);
+    }
+}
+
+impl From<Changes> for TablePage {
+    fn from(page: Changes) -> Self {
+        let rows = page.changes.iter().map(|change| {
+            let entry = change.entry.as_ref();
+            TableRow {
+                id: change.device,
+                current: entry.map(|entry| Words::of(&entry.current)),
+                previous: entry
+                    .and_then(|entry| entry.previous.as_ref())
+                    .map(Words::of),
+            }
+        });
+        Self {
+            version: JSON_VERSION,
+            mode: page.mode,
+            cursor: page.cursor,
+            devices: rows.collect(),
+        }
+    }
+}

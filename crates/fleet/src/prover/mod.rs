@@ -1,0 +1,139 @@
+//! The device's side: enrolling, keeping a key and answering requests.
+
+mod answer;
+mod enrol;
+mod keeper;
+mod simulate;
+#[cfg(feature = "tpm")]
+mod tpm;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use planecrypt_engine::attest::Mode;
+use serde::{Deserialize, Serialize};
+
+pub use self::enrol::{Admission, Enrolment, Renewed};
+pub use self::keeper::Keeper;
+use self::keeper::Kept;
+pub use self::simulate::Simulation;
+use crate::files;
+use crate::model::{Id, JSON_VERSION, Measurement, Secret, mode_name};
+
+const SETTINGS: &str = "prover.json";
+const KEY: &str = "key.json";
+
+#[derive(Serialize, Deserialize)]
+struct Settings {
+    version: u32,
+    keeper: Keeper,
+    /// Absent if the key was installed by hand.
+    contact: Option<enrol::Contact>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct KeyFile {
+    version: u32,
+    id: Id,
+    #[serde(with = "mode_name")]
+    mode: Mode,
+    key: Kept,
+}
+
+/// A device's state, in a directory. Answering changes nothing there, so a device that reboots is
+/// trusted again at the next round.
+pub struct Prover {
+    dir: PathBuf,
+    settings: Settings,
+}
+
+impl Prover {
+    /// Opens a device that has enrolled.
+    pub fn open(dir: &Path) -> Result<Self> {
+        let path = dir.join(SETTINGS);
+        ensure!(
+            path.exists(),
+            "{} holds no prover: run `planecrypt prover enrol`, or give --dir",
+            dir.display()
+        );
+        Ok(Self {
+            dir: dir.into(),
+            settings: files::read_json(&path)?,
+        })
+    }
+
+    /// Sets up a device whose key the operator has imported. A TPM seals it for the present state.
+    pub fn install(dir: &Path, keeper: Keeper, mode: Mode, id: Id, key: &Secret) -> Result<Self> {
+        ensure!(
+            !dir.join(KEY).exists(),
+            "{} holds a key already",
+            dir.display()
+        );
+        let measurement = keeper.measure()?;
+        let prover = Self::create(dir, keeper, None)?;
+        prover.store_key(KEY, mode, id, key, &[measurement])?;
+        Ok(prover)
+    }
+
+    /// How it measures itself.
+    pub fn keeper(&self) -> &Keeper {
+        &self.settings.keeper
+    }
+
+    /// Its id.
+    pub fn id(&self) -> Result<Id> {
+        Ok(self.key_file(KEY)?.id)
+    }
+
+    /// Seals the key for the present state and for `next`, without asking the controller.
+    pub fn reseal(&self, next: Measurement) -> Result<()> {
+        ensure!(
+            matches!(self.keeper(), Keeper::Tpm { .. }),
+            "only a key in a TPM is sealed"
+        );
+        let file = self.key_file(KEY)?;
+        let (key, present) = self.unlock(&file)?;
+        self.store_key(KEY, file.mode, file.id, &key, &[next, present])
+    }
+
+    fn create(dir: &Path, keeper: Keeper, contact: Option<enrol::Contact>) -> Result<Self> {
+        files::create_private_dir(dir)?;
+        let settings = Settings {
+            version: JSON_VERSION,
+            keeper,
+            contact,
+        };
+        files::write_json(&dir.join(SETTINGS), &settings)?;
+        Ok(Self {
+            dir: dir.into(),
+            settings,
+        })
+    }
+
+    fn key_file(&self, name: &str) -> Result<KeyFile> {
+        files::read_json(&self.dir.join(name))
+    }
+
+    /// Measures the device, and gets its key.
+    fn unlock(&self, file: &KeyFile) -> Result<(Secret, Measurement)> {
+        let measurement = self.keeper().measure()?;
+        Ok((self.keeper().release(&file.key, measurement)?, measurement))
+    }
+
+    fn store_key(
+        &self,
+        name: &str,
+        mode: Mode,
+        id: Id,
+        key: &Secret,
+        measurements: &[Measurement],
+    ) -> Result<()> {
+        let file = KeyFile {
+            version: JSON_VERSION,
+            id,
+            mode,
+            key: self.keeper().keep(key, measurements)?,
+        };
+        files::write_json(&self.dir.join(name), &file)
+    }
+}

@@ -1,0 +1,201 @@
+//! Seals a key to PCR values in a TPM 2.0.
+//!
+//! The measurement is the digest that `TPM2_PolicyPCR` takes, so a key can be sealed for firmware
+//! that is not installed yet. The parent key is derived afresh from the owner's seed each time, so
+//! nothing is left in the TPM. Keys cross the bus only in salted, encrypted sessions.
+
+use anyhow::{Context as _, Result, ensure};
+use tss_esapi::attributes::{ObjectAttributesBuilder, SessionAttributesBuilder};
+use tss_esapi::constants::SessionType;
+use tss_esapi::handles::{KeyHandle, SessionHandle};
+use tss_esapi::interface_types::algorithm::{HashingAlgorithm, PublicAlgorithm};
+use tss_esapi::interface_types::ecc::EccCurve;
+use tss_esapi::interface_types::resource_handles::Hierarchy;
+use tss_esapi::interface_types::session_handles::AuthSession;
+use tss_esapi::structures::{
+    Digest, EccPoint, KeyedHashScheme, PcrSelectionList, PcrSlot, Public, PublicBuilder,
+    PublicEccParametersBuilder, PublicKeyedHashParameters, SensitiveData, SymmetricDefinition,
+    SymmetricDefinitionObject,
+};
+use tss_esapi::traits::{Marshall, UnMarshall};
+use tss_esapi::{Context, TctiNameConf};
+
+use super::keeper::Blob;
+use crate::model::{Hex, Measurement, Secret, sha256};
+
+const HASH: HashingAlgorithm = HashingAlgorithm::Sha256;
+const PCR_COUNT: u8 = 24;
+
+/// One conversation with a TPM. Dropping it flushes all that it loaded.
+pub struct Tpm {
+    context: Context,
+    slots: Vec<PcrSlot>,
+}
+
+fn selection(slots: &[PcrSlot]) -> Result<PcrSelectionList> {
+    Ok(PcrSelectionList::builder()
+        .with_selection(HASH, slots)
+        .build()?)
+}
+
+impl Tpm {
+    pub fn open(tcti: &str, pcrs: &[u8]) -> Result<Self> {
+        ensure!(!pcrs.is_empty(), "there are no PCRs to measure");
+        ensure!(
+            pcrs.iter().all(|&pcr| pcr < PCR_COUNT),
+            "PCRs are numbered from 0 to 23"
+        );
+        let ascending = (0..PCR_COUNT).filter(|pcr| pcrs.contains(pcr));
+        let slots = ascending
+            .map(|pcr| PcrSlot::try_from(1_u32 << pcr))
+            .collect::<Result<_, _>>()?;
+        let name: TctiNameConf = tcti.parse().ok().with_context(|| {
+            format!("{tcti:?} is not a TCTI, such as device:/dev/tpmrm0 or swtpm:port=2321")
+        })?;
+        let context = Context::new(name)
+            .ok()
+            .with_context(|| format!("cannot reach the TPM at {tcti}"))?;
+        Ok(Self { context, slots })
+    }
+
+    pub fn measure(mut self) -> Result<Measurement> {
+        let mut values = Vec::new();
+        // A TPM need not return more than one PCR at a time.
+        for &slot in &self.slots {
+            let (_, _, digests) = self.context.pcr_read(selection(&[slot])?)?;
+            values.extend(
+                digests
+                    .value()
+                    .first()
+                    .context("the TPM has no SHA-256 PCR bank")?
+                    .value(),
+            );
+        }
+        Ok(Hex(sha256(&values)))
+    }
+
+    pub fn seal(mut self, key: &Secret, measurements: &[Measurement]) -> Result<Vec<Blob>> {
+        let parent = self.parent()?;
+        let session = self.session(parent, SessionType::Hmac)?;
+        let mut blobs = Vec::new();
+        for &measurement in measurements {
+            let trial = self.pcr_policy(parent, SessionType::Trial, measurement)?;
+            let policy = self.context.policy_get_digest(trial.try_into()?)?;
+            self.context
+                .flush_context(SessionHandle::from(trial).into())?;
+            let (template, secret) = (
+                sealed_template(policy)?,
+                SensitiveData::try_from(&key.expose()[..])?,
+            );
+            let created = self
+                .context
+                .execute_with_session(Some(session), |context| {
+                    context.create(parent, template, None, Some(secret), None, None)
+                })?;
+            blobs.push(Blob {
+                measurement,
+                public: hex::encode(created.out_public.marshall()?),
+                private: hex::encode(created.out_private.value()),
+            });
+        }
+        Ok(blobs)
+    }
+
+    pub fn unseal(mut self, blob: &Blob) -> Result<Secret> {
+        let parent = self.parent()?;
+        let public = Public::unmarshall(&hex::decode(&blob.public)?)?;
+        let private = hex::decode(&blob.private)?.try_into()?;
+        let object = self
+            .context
+            .execute_with_session(Some(AuthSession::Password), |context| {
+                context.load(parent, private, public)
+            })
+            .context("the key was not sealed by this TPM")?;
+        let secret = self
+            .pcr_policy(parent, SessionType::Policy, blob.measurement)
+            .and_then(|session| {
+                Ok(self
+                    .context
+                    .execute_with_session(Some(session), |context| context.unseal(object.into()))?)
+            })
+            .context("the TPM refuses to unseal the key")?;
+        Ok(Hex(secret.value().try_into()?).into())
+    }
+
+    fn parent(&mut self) -> Result<KeyHandle> {
+        let attributes = ObjectAttributesBuilder::new()
+            .with_fixed_tpm(true)
+            .with_fixed_parent(true)
+            .with_sensitive_data_origin(true)
+            .with_user_with_auth(true)
+            .with_no_da(true)
+            .with_restricted(true)
+            .with_decrypt(true);
+        let parameters = PublicEccParametersBuilder::new_restricted_decryption_key(
+            SymmetricDefinitionObject::AES_128_CFB,
+            EccCurve::NistP256,
+        );
+        let template = PublicBuilder::new()
+            .with_public_algorithm(PublicAlgorithm::Ecc)
+            .with_name_hashing_algorithm(HASH)
+            .with_object_attributes(attributes.build()?)
+            .with_ecc_parameters(parameters.build()?)
+            .with_ecc_unique_identifier(EccPoint::default())
+            .build()?;
+        let primary = self
+            .context
+            .execute_with_session(Some(AuthSession::Password), |context| {
+                context.create_primary(Hierarchy::Owner, template, None, None, None, None)
+            });
+        Ok(primary
+            .context("cannot derive a storage key (has the TPM an owner password?)")?
+            .key_handle)
+    }
+
+    fn session(&mut self, parent: KeyHandle, kind: SessionType) -> Result<AuthSession> {
+        let cipher = SymmetricDefinition::AES_128_CFB;
+        let session =
+            self.context
+                .start_auth_session(Some(parent), None, None, kind, cipher, HASH)?;
+        let session = session.context("the TPM started no session")?;
+        // Sealing sends the secret, and unsealing receives it.
+        let (attributes, mask) = SessionAttributesBuilder::new()
+            .with_decrypt(kind == SessionType::Hmac)
+            .with_encrypt(kind == SessionType::Policy)
+            .with_continue_session(true)
+            .build();
+        self.context
+            .tr_sess_set_attributes(session, attributes, mask)?;
+        Ok(session)
+    }
+
+    fn pcr_policy(
+        &mut self,
+        parent: KeyHandle,
+        kind: SessionType,
+        measurement: Measurement,
+    ) -> Result<AuthSession> {
+        let session = self.session(parent, kind)?;
+        let digest = Digest::try_from(&measurement.0[..])?;
+        self.context
+            .policy_pcr(session.try_into()?, digest, selection(&self.slots)?)?;
+        Ok(session)
+    }
+}
+
+/// An object that no password opens, only `policy`.
+fn sealed_template(policy: Digest) -> Result<Public> {
+    let attributes = ObjectAttributesBuilder::new()
+        .with_fixed_tpm(true)
+        .with_fixed_parent(true)
+        .with_admin_with_policy(true)
+        .with_no_da(true);
+    Ok(PublicBuilder::new()
+        .with_public_algorithm(PublicAlgorithm::KeyedHash)
+        .with_name_hashing_algorithm(HASH)
+        .with_object_attributes(attributes.build()?)
+        .with_auth_policy(policy)
+        .with_keyed_hash_parameters(PublicKeyedHashParameters::new(KeyedHashScheme::Null))
+        .with_keyed_hash_unique_identifier(Digest::default())
+        .build()?)
+}

@@ -1,0 +1,96 @@
+//! The operator's port: the page, the JSON API and the metrics. All data needs the bearer token.
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use subtle::ConstantTimeEq;
+
+use super::Shared;
+use crate::http::{Request, Response};
+use crate::model::{JSON_VERSION, Refusal};
+use crate::store::{Search, Store};
+
+const DEFAULT_LIMIT: u32 = 100;
+const MAX_LIMIT: u32 = 10_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RoundOrder {
+    #[serde(rename = "version")]
+    _version: u32,
+    device: Option<String>,
+    verifier: Option<String>,
+}
+
+pub(super) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
+    let (content_type, text) = match request.route() {
+        ("GET", "/") => ("text/html; charset=utf-8", include_str!("page/index.html")),
+        ("GET", "/page.css") => ("text/css; charset=utf-8", include_str!("page/page.css")),
+        ("GET", "/page.js") => (
+            "text/javascript; charset=utf-8",
+            include_str!("page/page.js"),
+        ),
+        _ => return shared.with_store(|store| authenticated(shared, store, request)),
+    };
+    Ok(Response::ok(content_type, text))
+}
+
+fn authenticated(shared: &Shared, store: &mut Store, request: &Request) -> Result<Response> {
+    let given = request.bearer().unwrap_or_default();
+    ensure!(
+        bool::from(given.as_bytes().ct_eq(store.api_token()?.as_bytes())),
+        Refusal::Denied("send the bearer token that `planecrypt fleet api-token` prints".into())
+    );
+    let limit = request.query("limit")?.unwrap_or(DEFAULT_LIMIT);
+    ensure!(
+        (1..=MAX_LIMIT).contains(&limit),
+        Refusal::Invalid(format!("limit: from 1 to {MAX_LIMIT}"))
+    );
+
+    let (method, path) = request.route();
+    let segments: Vec<_> = path.split('/').skip(1).collect();
+    let mut body = match (method, &segments[..]) {
+        ("GET", ["metrics"]) => {
+            let text = shared.metrics.render(&store.summary()?);
+            return Ok(Response::ok(
+                "text/plain; version=0.0.4; charset=utf-8",
+                text,
+            ));
+        }
+        ("GET", ["api", "v1", "fleet"]) => json!(store.summary()?),
+        ("GET", ["api", "v1", "devices"]) => {
+            let mut devices = store.search(&Search {
+                text: request.query("search")?.unwrap_or_default(),
+                state: request.query("state")?,
+                verifier: request.query("verifier")?,
+                after: request.query("after")?.unwrap_or(0),
+                limit: limit + 1,
+            })?;
+            let more = devices.len() > limit as usize;
+            devices.truncate(limit as usize);
+            json!({ "next": devices.last().filter(|_| more).map(|last| last.seq), "devices": devices })
+        }
+        ("GET", ["api", "v1", "devices", id]) => {
+            let device = store.device(id)?;
+            json!({ "history": store.history(Some(&device), limit)?, "device": device })
+        }
+        ("POST", ["api", "v1", "devices", id, "revoke"]) => {
+            store.revoke(id)?;
+            json!({ "device": store.device(id)? })
+        }
+        ("GET", ["api", "v1", "events"]) => match request.query("after")? {
+            Some(after) => json!({ "events": store.events_after(after, limit)? }),
+            None => json!({ "events": store.history(None, limit)? }),
+        },
+        ("POST", ["api", "v1", "rounds"]) => {
+            let order: RoundOrder = request.json()?;
+            json!({ "rounds": store.order(order.device.as_deref(), order.verifier.as_deref())? })
+        }
+        ("GET", ["api", "v1", "rounds", id]) if let Ok(id) = id.parse() => {
+            json!({ "round": store.round(id)? })
+        }
+        _ => bail!(Refusal::NotFound("there is no such method and path".into())),
+    };
+    body["version"] = JSON_VERSION.into();
+    Response::json(&body)
+}

@@ -1,0 +1,176 @@
+//! A whole controller: rounds, the TLS port, the operator's port, expiry and the webhook.
+
+mod api;
+mod metrics;
+mod tls_port;
+mod webhook;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rustls::RootCertStore;
+
+use self::metrics::Metrics;
+use self::webhook::Webhook;
+use crate::controller::Controller;
+use crate::http::{Client, Server};
+use crate::model::now;
+use crate::stop::{Complaints, Stop, Task, lock};
+use crate::store::{Location, Round, Store};
+use crate::tls::{self, Identity};
+
+const EXPIRY_INTERVAL: Duration = Duration::from_secs(2);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
+
+/// What to serve, and where.
+pub struct Options {
+    /// The fleet.
+    pub location: Location,
+    /// The operator's page, API and metrics: HTTP on a loopback address, HTTPS on any other.
+    pub listen: SocketAddr,
+    /// Where devices enrol and verifiers fetch their tables.
+    pub tls_listen: SocketAddr,
+    /// The host names and addresses in the server's certificate, besides those listened on.
+    pub names: Vec<String>,
+    /// The operator's own server certificate, instead of one from the built-in CA.
+    pub identity: Option<Identity>,
+    /// The operator's CA for devices, beside the built-in one.
+    pub device_ca: Option<PathBuf>,
+    /// Gets each change of state.
+    pub webhook: Option<Client>,
+    /// How long to keep history.
+    pub history: Duration,
+}
+
+/// A controller whose ports are open.
+pub struct Service {
+    shared: Arc<Shared>,
+    controllers: Vec<Controller>,
+    operator: Server,
+    operator_scheme: &'static str,
+    tls_port: Server,
+    webhook: Option<Webhook>,
+    history: Duration,
+}
+
+/// What the request handlers share.
+struct Shared {
+    location: Location,
+    idle_stores: Mutex<Vec<Store>>,
+    metrics: Metrics,
+}
+
+impl Shared {
+    fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
+        let idle = lock(&self.idle_stores).pop();
+        let mut store = idle.map_or_else(|| Store::open(&self.location), Ok)?;
+        let result = work(&mut store);
+        lock(&self.idle_stores).push(store);
+        result
+    }
+}
+
+impl Service {
+    /// Opens the ports. `controllers` may be empty, for a process that only enrols and reports.
+    pub fn bind(options: Options, controllers: Vec<Controller>) -> Result<Self> {
+        let mut store = Store::open(&options.location)?;
+        let authority = store.authority()?;
+        let mut names = options.names;
+        names.extend(["localhost", "127.0.0.1", "::1"].map(String::from));
+        let addresses = [options.listen.ip(), options.tls_listen.ip()].into_iter();
+        names.extend(
+            addresses
+                .filter(|ip| !ip.is_unspecified())
+                .map(|ip| ip.to_string()),
+        );
+        let identity = options
+            .identity
+            .map_or_else(|| authority.certify_server(&names), Ok)?;
+        let mut clients = match &options.device_ca {
+            Some(path) => tls::read_roots(path)?,
+            None => RootCertStore::empty(),
+        };
+        clients.add(authority.certificate().into())?;
+
+        let webhook = options
+            .webhook
+            .map(|client| Webhook::new(client, &mut store))
+            .transpose()?;
+        let shared = Arc::new(Shared {
+            location: options.location,
+            idle_stores: Mutex::new(vec![store]),
+            metrics: Metrics::new(&controllers),
+        });
+        let exposed = !options.listen.ip().is_loopback();
+        let operator_tls = exposed.then(|| tls::server(&identity, None)).transpose()?;
+        let (for_api, for_tls) = (shared.clone(), shared.clone());
+        Ok(Self {
+            operator: Server::bind(options.listen, operator_tls, move |request| {
+                api::answer(&for_api, request)
+            })?,
+            operator_scheme: if exposed { "https" } else { "http" },
+            tls_port: Server::bind(
+                options.tls_listen,
+                Some(tls::server(&identity, Some(clients))?),
+                move |request| tls_port::answer(&for_tls, request),
+            )?,
+            shared,
+            controllers,
+            webhook,
+            history: options.history,
+        })
+    }
+
+    /// The address of the operator's page.
+    pub fn url(&self) -> Result<String> {
+        Ok(format!(
+            "{}://{}",
+            self.operator_scheme,
+            self.operator.address()?
+        ))
+    }
+
+    /// The address of the TLS port.
+    pub fn tls_address(&self) -> Result<SocketAddr> {
+        self.tls_port.address()
+    }
+
+    /// Serves until `stop` is set or a port is lost. Killing the process at any time is as safe.
+    pub fn run(self, stop: &Stop, on_round: impl Fn(&Round) + Sync) -> Result<()> {
+        let (shared, on_round) = (&*self.shared, &on_round);
+        let mut tasks: Vec<Task> = vec![
+            Box::new(|| self.operator.run(stop)),
+            Box::new(|| self.tls_port.run(stop)),
+            Box::new(|| keep_house(shared, self.history, stop)),
+        ];
+        if let Some(webhook) = self.webhook {
+            tasks.push(Box::new(move || webhook.run(shared, stop)));
+        }
+        for mut controller in self.controllers {
+            tasks.push(Box::new(move || controller.run(stop, on_round)));
+        }
+        stop.run_all(tasks)
+    }
+}
+
+fn keep_house(shared: &Shared, history: Duration, stop: &Stop) -> Result<()> {
+    let mut complaints = Complaints::default();
+    let mut pruned: Option<Instant> = None;
+    while !stop.wait(EXPIRY_INTERVAL) {
+        let result = shared.with_store(|store| {
+            store.expire()?;
+            if pruned.is_none_or(|pruned| pruned.elapsed() > PRUNE_INTERVAL) {
+                store.prune(
+                    now().saturating_sub(history.as_millis().try_into().unwrap_or(i64::MAX)),
+                )?;
+                pruned = Some(Instant::now());
+            }
+            Ok(())
+        });
+        complaints.note("expiring verdicts", result);
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Answers devices and verifiers. Only a token can be presented without a client certificate.
+
+use anyhow::{Result, bail};
+
+use super::Shared;
+use crate::http::{Request, Response};
+use crate::model::{JSON_VERSION, Refusal};
+use crate::protocol::{self, DeviceCall, Join, TableCall, TablePage};
+use crate::store::Caller;
+use crate::tls;
+
+pub(super) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
+    shared.with_store(
+        |store| match (request.route(), request.certificate.as_deref()) {
+            (("POST", protocol::JOIN), _) => {
+                let join: Join = request.json()?;
+                Response::json(&store.join(&join.token, &join.public_key.0)?)
+            }
+            (_, None) => bail!(Refusal::Denied("a client certificate is required".into())),
+            (("POST", protocol::PROVISION), Some(certificate)) => {
+                let call: DeviceCall = request.json()?;
+                Response::json(&store.provision(&caller(&call, certificate), call.proof.as_ref())?)
+            }
+            (("POST", protocol::CONFIRM), Some(certificate)) => {
+                let call: DeviceCall = request.json()?;
+                let proof = call
+                    .proof
+                    .ok_or_else(|| Refusal::Invalid("there is no proof".into()))?;
+                store.confirm(
+                    &caller(&call, certificate),
+                    &proof,
+                    call.mac.map(|mac| mac.0),
+                )?;
+                Response::json(&serde_json::json!({ "version": JSON_VERSION }))
+            }
+            (("POST", protocol::TABLE), Some(certificate)) => {
+                let verifier = store.verifier_with(certificate)?;
+                let call: TableCall = request.json()?;
+                let page = TablePage::from(store.changes(&verifier, call.cursor)?);
+                shared.metrics.note_verifier(verifier, &call.counters);
+                Response::json(&page)
+            }
+            _ => bail!(Refusal::NotFound("there is no such method and path".into())),
+        },
+    )
+}
+
+fn caller<'a>(call: &'a DeviceCall, certificate: &'a [u8]) -> Caller<'a> {
+    Caller {
+        name: &call.name,
+        certificate,
+        certified_name: tls::certifies(certificate, &call.name),
+    }
+}

@@ -1,0 +1,58 @@
+//! Encrypts the secrets in the store under the master key, which is never in the store.
+
+use anyhow::{Context, Result, anyhow};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::hkdf::{HKDF_SHA256, Salt};
+use zeroize::Zeroizing;
+
+use crate::model::{Hex, Secret, random};
+
+pub struct Vault(LessSafeKey);
+
+impl Vault {
+    pub fn new(master: &Secret) -> Result<Self> {
+        let extracted = Salt::new(HKDF_SHA256, &[]).extract(master.expose());
+        let key = extracted
+            .expand(&[b"planecrypt fleet store v1"], &CHACHA20_POLY1305)
+            .map_err(|_| anyhow!("cannot derive the store's key"))?;
+        Ok(Self(LessSafeKey::new(UnboundKey::from(key))))
+    }
+
+    /// The result opens only for the same `owner`, so it cannot be moved to another row.
+    pub fn seal(&self, owner: &[u8], secret: &[u8]) -> Result<Vec<u8>> {
+        let nonce: [u8; NONCE_LEN] = random()?;
+        let mut sealed = [&nonce, secret].concat();
+        let tag = self
+            .0
+            .seal_in_place_separate_tag(
+                Nonce::assume_unique_for_key(nonce),
+                Aad::from(owner),
+                &mut sealed[NONCE_LEN..],
+            )
+            .map_err(|_| anyhow!("cannot encrypt a secret"))?;
+        sealed.extend(tag.as_ref());
+        Ok(sealed)
+    }
+
+    pub fn open(&self, owner: &[u8], sealed: &[u8]) -> Result<Zeroizing<Vec<u8>>> {
+        let (nonce, body) = sealed
+            .split_first_chunk()
+            .context("a stored secret is cut short")?;
+        let mut secret = Zeroizing::new(body.to_vec());
+        let length = self
+            .0
+            .open_in_place(
+                Nonce::assume_unique_for_key(*nonce),
+                Aad::from(owner),
+                &mut secret,
+            )
+            .map_err(|_| anyhow!("a stored secret does not open under this master key"))?
+            .len();
+        secret.truncate(length);
+        Ok(secret)
+    }
+
+    pub fn open_key(&self, owner: &[u8], sealed: &[u8]) -> Result<Secret> {
+        Ok(Hex(self.open(owner, sealed)?.as_slice().try_into()?).into())
+    }
+}

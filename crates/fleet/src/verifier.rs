@@ -1,0 +1,185 @@
+//! The engine's verifier between two ports, with a table that follows the controller's.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use planecrypt_engine::Reason as _;
+use planecrypt_engine::attest::{Action, Counters, Devices, Reason, Side, Verifier};
+use planecrypt_primitives::Kernel;
+
+use crate::http::Client;
+use crate::model::JSON_VERSION;
+use crate::port::{POLL, Port};
+use crate::protocol::{self, TableCall, TablePage, Words};
+use crate::stop::{Complaints, Stop, lock};
+use crate::store::Store;
+use crate::tls::{self, Identity};
+
+/// The hints a second that a verifier sends at most, unless told otherwise.
+pub const DEFAULT_HINT_RATE: u32 = 10_000;
+/// Shorter than a round's patience, so a retry finds a device that the first attempt did not.
+const SYNC_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Where a verifier gets its table.
+pub struct TableSource(Box<dyn FnMut(&TableCall) -> Result<TablePage> + Send>);
+
+impl TableSource {
+    /// The controller at HOST:PORT, over mutual TLS. The identity says which verifier asks.
+    pub fn controller(address: &str, ca: &Path, identity: Identity) -> Result<Self> {
+        let client =
+            Client::controller(address, tls::client(tls::read_roots(ca)?, Some(identity))?)?;
+        Ok(Self(Box::new(move |call| {
+            client.call(protocol::TABLE, call)
+        })))
+    }
+
+    /// The store itself, for a verifier inside the controller's process.
+    pub fn store(mut store: Store, verifier: &str) -> Self {
+        let verifier = verifier.to_owned();
+        Self(Box::new(move |call| {
+            Ok(store.changes(&verifier, call.cursor)?.into())
+        }))
+    }
+}
+
+/// Writes a verifier's table as lines of JSON, a page a line, and counts its devices.
+pub fn export_table(store: &mut Store, verifier: &str, mut out: impl Write) -> Result<usize> {
+    let (mut cursor, mut count) = (0, 0);
+    loop {
+        let mut page = TablePage::from(store.changes(verifier, cursor)?);
+        if page.devices.is_empty() {
+            return Ok(count);
+        }
+        page.devices.retain(|row| row.current.is_some());
+        (cursor, count) = (page.cursor, count + page.devices.len());
+        out.write_all(&zeroize::Zeroizing::new(serde_json::to_vec(&page)?))?;
+        out.write_all(b"\n")?;
+    }
+}
+
+/// A verifier on the CPU.
+pub struct VerifierNode {
+    verifier: Mutex<Verifier>,
+    source: Mutex<(TableSource, TableCall)>,
+    hint_rate: u32,
+}
+
+impl VerifierNode {
+    /// Loads the whole table.
+    pub fn new(mut source: TableSource, hint_rate: u32) -> Result<Self> {
+        let mut call = TableCall {
+            version: JSON_VERSION,
+            cursor: i64::MAX,
+            counters: BTreeMap::new(),
+        };
+        let mode = source.0(&call)?.mode;
+        call.cursor = 0;
+        let mut verifier = Verifier::new(Devices::new(mode, Kernel::best()));
+        verifier.hint_budget = hint_rate;
+        let node = Self {
+            verifier: Mutex::new(verifier),
+            source: Mutex::new((source, call)),
+            hint_rate,
+        };
+        node.catch_up()?;
+        Ok(node)
+    }
+
+    /// How many devices it knows.
+    pub fn device_count(&self) -> usize {
+        lock(&self.verifier).devices.len()
+    }
+
+    /// What it has done so far.
+    pub fn counters(&self) -> Counters {
+        lock(&self.verifier).counters().clone()
+    }
+
+    /// Applies the changes that the source has.
+    pub fn catch_up(&self) -> Result<()> {
+        let (source, call) = &mut *lock(&self.source);
+        let counters = named_counters(&self.counters());
+        call.counters = counters.map(|(name, count)| (name.into(), count)).collect();
+        loop {
+            let page = source.0(call)?;
+            if page.devices.is_empty() {
+                return Ok(());
+            }
+            let devices = &mut lock(&self.verifier).devices;
+            for row in &page.devices {
+                let previous = row.previous.as_ref().map(Words::credential);
+                match &row.current {
+                    Some(current) => {
+                        devices.insert(row.id.0, 0, &current.credential(), previous.as_ref())
+                    }
+                    None => devices.remove(&row.id.0),
+                }
+            }
+            call.cursor = page.cursor;
+        }
+    }
+
+    /// Verifies until `stop` is set or a port is lost. While the source is away it keeps the table
+    /// that it has, which is safe because the controller checks every proof again.
+    pub fn run(&self, uplink: &dyn Port, devices: &dyn Port, stop: &Stop) -> Result<()> {
+        stop.run_all(vec![
+            Box::new(|| self.forward(Side::Controller, uplink, devices, stop)),
+            Box::new(|| self.forward(Side::Devices, devices, uplink, stop)),
+            Box::new(|| {
+                let mut complaints = Complaints::default();
+                while !stop.wait(SYNC_INTERVAL) {
+                    complaints.note("fetching the table", self.catch_up());
+                }
+                Ok(())
+            }),
+        ])
+    }
+
+    fn forward(&self, side: Side, from: &dyn Port, to: &dyn Port, stop: &Stop) -> Result<()> {
+        let mut actions = Vec::new();
+        let mut topped_up = Instant::now();
+        while !stop.is_set() {
+            from.receive(POLL, &mut |frames| {
+                actions.resize(frames.len(), Action::Forward);
+                let mut verifier = lock(&self.verifier);
+                // A token bucket that holds one second's worth.
+                let earned = (topped_up.elapsed().as_secs_f64() * f64::from(self.hint_rate)) as u32;
+                if side == Side::Devices && earned > 0 {
+                    verifier.hint_budget = verifier
+                        .hint_budget
+                        .saturating_add(earned)
+                        .min(self.hint_rate);
+                    topped_up = Instant::now();
+                }
+                verifier.process(side, frames, &mut actions);
+                drop(verifier);
+                let kept = frames
+                    .iter()
+                    .zip(&actions)
+                    .filter(|(_, action)| **action == Action::Forward);
+                to.send(&mut kept.map(|(frame, _)| &**frame));
+            })?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn named_counters(
+    counters: &Counters,
+) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+    let passed = [
+        ("relayed", counters.relayed),
+        ("verified", counters.verified),
+        ("hinted", counters.hints),
+    ];
+    let refused = counters.refused.clone();
+    passed.into_iter().chain(
+        Reason::ALL
+            .iter()
+            .map(move |&reason| (reason.name(), refused.get(reason))),
+    )
+}

@@ -1,0 +1,162 @@
+//! The JSON API, the metrics and the webhook.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+
+use planecrypt_fleet::Client;
+use planecrypt_fleet::store::{Location, Selection};
+use serde_json::{Value, json};
+
+use crate::rig::{BAD, OLD, Rig, eventually, honest};
+use crate::served::Served;
+
+fn call(client: &Client, method: &str, path: &str, body: &str) -> (u16, Value) {
+    let (status, body) = client.send(method, path, body.into()).unwrap();
+    (status, serde_json::from_slice(&body).unwrap())
+}
+
+#[test]
+fn the_api_needs_its_token_and_refuses_nonsense() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut rig = Rig::new(Location::sqlite(dir.path()));
+    let odd_name = Selection {
+        device: Some("d4".into()),
+        ..Selection::default()
+    };
+    rig.store.assign(&odd_name, r#"a"b\c"#).unwrap();
+    rig.round(None, honest(&[(1, OLD), (2, BAD)]));
+    rig.verifier = r#"a"b\c"#;
+    rig.round(None, honest(&[(4, OLD)]));
+    let served = Served::start(&rig.location, |_| {});
+    let mut client = Client::new(&served.url).unwrap();
+    let revoke = format!("/api/v1/devices/{}/revoke", "01".repeat(16));
+
+    let stale = rig.store.api_token().unwrap().to_string();
+    rig.store.rotate_api_token().unwrap();
+    for token in [None, Some(String::new()), Some(stale)] {
+        client.token = token;
+        for (method, path) in [
+            ("GET", "/api/v1/fleet"),
+            ("GET", "/metrics"),
+            ("POST", &revoke),
+        ] {
+            assert_eq!(call(&client, method, path, "").0, 401, "{path}");
+        }
+    }
+    client.token = Some(rig.store.api_token().unwrap().to_string());
+    let get = |path: &str| call(&client, "GET", &format!("/api/v1/{path}"), "");
+    assert_eq!(
+        get("fleet").1["devices"],
+        json!({ "trusted": 2, "failed": 1, "silent": 1, "revoked": 0 })
+    );
+    assert_eq!(get("devices?state=failed").1["devices"][0]["name"], "d2");
+    assert_eq!(get("devices?limit=3").1["next"], 3);
+    assert_eq!(get("devices?limit=3&after=3").1["next"], Value::Null);
+    assert_eq!(
+        get(&format!("devices/{}", "02".repeat(16))).1["history"][0]["cause"],
+        "wrong proof"
+    );
+    assert_eq!(get("events?after=2").1["events"][0]["name"], "d4");
+    for path in [
+        "devices?limit=0",
+        "devices?state=happy",
+        "devices?after=x",
+        "devices?search=%00",
+    ] {
+        assert_eq!(get(path).0, 400, "{path}");
+    }
+    for path in ["devices/nobody", "rounds/99", "rounds/x", ""] {
+        assert_eq!(get(path).0, 404, "{path}");
+    }
+
+    let order = |body: &str| call(&client, "POST", "/api/v1/rounds", body);
+    let id = &order(r#"{"version":1,"device":"d3"}"#).1["rounds"][0];
+    assert_eq!(get(&format!("rounds/{id}")).1["round"]["device"], "d3");
+    for body in ["", r#"{"version":2}"#, r#"{"version":1,"devise":"d3"}"#] {
+        assert_eq!(order(body).0, 400, "{body}");
+    }
+    assert_eq!(
+        call(&client, "POST", &revoke, "").1["device"]["state"],
+        "revoked"
+    );
+
+    let metrics = String::from_utf8(client.send("GET", "/metrics", Vec::new()).unwrap().1).unwrap();
+    assert!(
+        metrics.contains("planecrypt_fleet_devices{state=\"revoked\"} 1\n"),
+        "{metrics}"
+    );
+    assert!(
+        metrics.contains(r#"planecrypt_fleet_last_round_duration_seconds{verifier="a\"b\\c"}"#)
+    );
+}
+
+/// Takes one post, answers it with `status`, and gives its head and its events.
+fn receive(listener: &TcpListener, status: u16) -> (String, Vec<String>) {
+    let mut stream = None;
+    eventually("the webhook is called", || {
+        stream = listener.accept().ok();
+        stream.is_some()
+    });
+    let (mut reader, mut head) = (BufReader::new(stream.unwrap().0), String::new());
+    while reader.read_line(&mut head).unwrap() > 2 {}
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: "))
+        .unwrap();
+    let body: Value =
+        serde_json::from_reader(reader.by_ref().take(length.parse().unwrap())).unwrap();
+    write!(
+        reader.get_mut(),
+        "HTTP/1.1 {status} X\r\ncontent-length: 0\r\n\r\n"
+    )
+    .unwrap();
+    let event = |event: &Value| {
+        ["name", "from", "to"]
+            .map(|key| event[key].as_str().unwrap())
+            .join(" ")
+    };
+    (
+        head,
+        body["events"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(event)
+            .collect(),
+    )
+}
+
+pub fn the_webhook_gets_every_change(location: Location) {
+    let mut rig = Rig::new(location);
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let serve = |location: &Location| {
+        let mut client = Client::new(&format!(
+            "http://{}/hook?a=b",
+            listener.local_addr().unwrap()
+        ))
+        .unwrap();
+        client.token = Some("sesame".into());
+        Served::start(location, |options| options.webhook = Some(client))
+    };
+    let both = [serve(&rig.location), serve(&rig.location)];
+    rig.round(None, honest(&[(1, OLD), (2, BAD)]));
+    let (head, refused) = receive(&listener, 503);
+    assert!(
+        head.starts_with("POST /hook?a=b ") && head.contains("Bearer sesame"),
+        "{head}"
+    );
+    assert_eq!(refused, ["d1 silent trusted", "d2 silent failed"]);
+    assert_eq!(receive(&listener, 204).1, refused);
+
+    drop(both);
+    rig.store.revoke("d1").unwrap();
+    let _restarted = serve(&rig.location);
+    assert_eq!(receive(&listener, 200).1, ["d1 trusted revoked"]);
+}
+
+#[test]
+fn the_webhook_outlasts_refusals_and_restarts() {
+    let dir = tempfile::tempdir().unwrap();
+    the_webhook_gets_every_change(Location::sqlite(dir.path()));
+}

@@ -1,0 +1,203 @@
+//! Enrolment, rotation and revocation over TLS.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use planecrypt_engine::attest::Mode;
+use planecrypt_fleet::State::{Failed, Revoked, Trusted};
+use planecrypt_fleet::prover::{Admission, Keeper, Prover};
+use planecrypt_fleet::store::{Location, Selection, Store};
+use planecrypt_fleet::{Identity, TableSource, VerifierNode};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+
+use crate::rig::{BAD, HOUR};
+use crate::served::{Served, is_denied};
+
+fn firmware(dir: &Path) -> Keeper {
+    fs::write(dir.join("firmware"), "version 1").unwrap();
+    Keeper::Files(vec![dir.join("firmware")])
+}
+
+fn fleet(dir: &Path) -> Location {
+    let location = Location::sqlite(dir.join("fleet"));
+    Store::create(&location, Mode::Bound).unwrap();
+    location
+}
+
+fn renew(dir: &Path) -> anyhow::Result<bool> {
+    Ok(Prover::open(dir)?.renew()?.new_key)
+}
+
+fn copy_dir(from: &Path, to: &Path) {
+    fs::create_dir(to).unwrap();
+    for file in fs::read_dir(from).unwrap().flatten() {
+        fs::copy(file.path(), to.join(file.file_name())).unwrap();
+    }
+}
+
+pub fn enrol_rotate_and_revoke(location: Location) {
+    let temp = tempfile::tempdir().unwrap();
+    let (keeper, dir, thief) = (
+        firmware(temp.path()),
+        temp.path().join("a"),
+        temp.path().join("b"),
+    );
+    Store::create(&location, Mode::Bound).unwrap();
+    let mut served = Served::start(&location, |_| {});
+    let token = served.add("web", keeper.measure().unwrap(), HOUR);
+    served
+        .enrol(&dir, Admission::Token(token.clone()), &keeper)
+        .unwrap();
+    assert!(
+        is_denied(served.enrol(&dir, Admission::Token(token), &keeper)),
+        "a token works once"
+    );
+    assert_eq!(served.attest("web", &dir), Trusted);
+
+    copy_dir(&dir, &thief);
+    assert!(!renew(&dir).unwrap());
+    served.store.rotate(&Selection::default()).unwrap();
+    assert_eq!(
+        served.attest("web", &dir),
+        Trusted,
+        "the old key serves until the new is fetched"
+    );
+    fs::rename(thief.join("key.json"), temp.path().join("old-key")).unwrap();
+    assert!(
+        is_denied(renew(&thief)),
+        "the certificate alone fetches no key"
+    );
+    assert!(renew(&dir).unwrap());
+    fs::copy(temp.path().join("old-key"), thief.join("key.json")).unwrap();
+    assert_eq!(served.attest("web", &thief), Failed);
+
+    // As if the device had crashed after confirming the new key, but before putting it in place.
+    fs::rename(dir.join("key.json"), dir.join("next-key.json")).unwrap();
+    fs::copy(temp.path().join("old-key"), dir.join("key.json")).unwrap();
+    renew(&dir).unwrap();
+    assert_eq!(served.attest("web", &dir), Trusted);
+
+    served.store.revoke("web").unwrap();
+    assert!(is_denied(renew(&dir)));
+    assert_eq!(served.store.device("web").unwrap().state, Revoked);
+    let token = served.store.readmit("web", HOUR).unwrap().token;
+    assert!(is_denied(renew(&dir)), "the old certificate stays void");
+    served
+        .enrol(&dir, Admission::Token(token), &keeper)
+        .unwrap();
+    assert_eq!(served.attest("web", &dir), Trusted);
+}
+
+#[test]
+fn a_device_enrols_rotates_and_is_revoked() {
+    let dir = tempfile::tempdir().unwrap();
+    enrol_rotate_and_revoke(Location::sqlite(dir.path()));
+}
+
+#[test]
+fn the_operator_says_what_a_device_should_run_and_who_the_controller_is() {
+    let temp = tempfile::tempdir().unwrap();
+    let (keeper, dir) = (firmware(temp.path()), temp.path().join("a"));
+    let mut served = Served::start(&fleet(temp.path()), |_| {});
+    let expired = served.add("late", BAD, Duration::ZERO);
+    assert!(is_denied(served.enrol(
+        &dir,
+        Admission::Token(expired),
+        &keeper
+    )));
+
+    let token = served.add("web", BAD, HOUR);
+    let ca = std::mem::replace(&mut served.ca, fleet(&temp.path().join("other")).ca_path());
+    assert!(is_denied(served.enrol(
+        &dir,
+        Admission::Token(token.clone()),
+        &keeper
+    )));
+    served.ca = ca;
+    assert_eq!(
+        served
+            .enrol(&dir, Admission::Token(token), &keeper)
+            .unwrap()
+            .allowed,
+        [BAD]
+    );
+    assert_eq!(served.attest("web", &dir), Failed);
+}
+
+#[test]
+fn a_table_goes_only_to_its_verifiers_latest_certificate() {
+    let temp = tempfile::tempdir().unwrap();
+    let (keeper, dir) = (firmware(temp.path()), temp.path().join("a"));
+    let mut served = Served::start(&fleet(temp.path()), |_| {});
+    let token = served.add("default", BAD, HOUR);
+    served
+        .enrol(&dir, Admission::Token(token), &keeper)
+        .unwrap();
+    for (file, name) in [("old", "default"), ("new", "default"), ("west", "west")] {
+        fs::write(
+            temp.path().join(file),
+            served.store.certify_verifier(name).unwrap(),
+        )
+        .unwrap();
+    }
+    let node = |file: &str| {
+        let identity = Identity::read(&temp.path().join(file), &temp.path().join(file))?;
+        VerifierNode::new(
+            TableSource::controller(&served.tls, &served.ca, identity)?,
+            0,
+        )
+    };
+    assert!(is_denied(node("old")) && is_denied(node("a/identity.pem")));
+    assert_eq!(node("west").unwrap().device_count(), 0);
+    let node = node("new").unwrap();
+    assert_eq!(node.device_count(), 1);
+    served.store.revoke("default").unwrap();
+    node.catch_up().unwrap();
+    assert_eq!(node.device_count(), 0);
+}
+
+#[test]
+fn the_operators_own_certificates_admit_the_device_that_they_name() {
+    let temp = tempfile::tempdir().unwrap();
+    let (keeper, path) = (firmware(temp.path()), |name: &str| temp.path().join(name));
+    let [ours, foreign] = [(); 2].map(|()| {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+    });
+    fs::write(path("ca"), ours.pem()).unwrap();
+    let issue = |issuer: &CertifiedIssuer<KeyPair>, name: &str| {
+        let key = KeyPair::generate().unwrap();
+        let certificate = CertificateParams::new([name.to_owned()])
+            .unwrap()
+            .signed_by(&key, issuer)
+            .unwrap();
+        fs::write(path(name), certificate.pem() + &key.serialize_pem()).unwrap();
+        path(name)
+    };
+    let server = issue(&ours, "127.0.0.1");
+    let mut served = Served::start(&fleet(temp.path()), |options| {
+        options.identity = Some(Identity::read(&server, &server).unwrap());
+        options.device_ca = Some(path("ca"));
+    });
+    served.ca = path("ca");
+    served.add("web.site.test", keeper.measure().unwrap(), HOUR);
+    let enrol = |file: std::path::PathBuf| {
+        let admission = Admission::Certificate {
+            name: "web.site.test".into(),
+            certificate: file.clone(),
+            key: file,
+        };
+        served.enrol(&path("a"), admission, &keeper)
+    };
+    assert!(enrol(issue(&foreign, "web.site.test")).is_err());
+    assert!(is_denied(enrol(issue(&ours, "db.site.test"))));
+    assert!(is_denied(enrol(issue(&ours, "*.site.test"))));
+    enrol(issue(&ours, "web.site.test")).unwrap();
+    assert!(
+        is_denied(enrol(path("web.site.test"))),
+        "a certificate fetches a key once"
+    );
+    assert_eq!(served.attest("web.site.test", &path("a")), Trusted);
+}

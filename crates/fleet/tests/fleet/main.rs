@@ -1,0 +1,11 @@
+//! The controller, its store and its ports, in one process.
+
+mod api;
+mod browser;
+mod enrolment;
+mod import;
+mod postgres;
+mod rig;
+mod rounds;
+mod served;
+mod tpm;
