@@ -1,12 +1,103 @@
-//! The fleet commands.
+//! Remote attestation: `attest`, `fleet` and `prover`.
 
+mod attest;
+mod daemons;
+mod demo;
+mod devices;
+mod operator;
+mod prover;
+mod status;
+
+use std::io::{ErrorKind, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use planecrypt_fleet::{Hex, JSON_VERSION, Refusal, Secret};
+
+pub use self::demo::demo;
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Compute an attestation proof
+    #[command(subcommand)]
+    Attest(attest::Command),
+    /// Enrol, attest and watch a fleet of devices
+    Fleet(Box<operator::Args>),
+    /// Answer attestation requests on a device
+    Prover(Box<prover::Args>),
+}
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+    pub fn run(self) -> Result<Outcome> {
+        let result = match self {
+            Self::Attest(command) => command.run(),
+            Self::Fleet(args) => args.run(),
+            Self::Prover(args) => args.run(),
+        };
+        match result {
+            Err(error) if matches!(error.downcast_ref(), Some(Refusal::Denied(_))) => {
+                eprintln!("planecrypt: {error:#}");
+                Ok(Outcome::Rejected)
+            }
+            other => other,
+        }
+    }
+}
+
+/// Whether to report in JSON.
+#[derive(clap::Args, Clone, Copy)]
+struct Format {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Format {
+    /// Prints `value`, which is an object, or else `text`.
+    fn print(self, mut value: serde_json::Value, text: impl std::fmt::Display) -> Result<Outcome> {
+        value["version"] = JSON_VERSION.into();
+        let text = if self.json {
+            value.to_string()
+        } else {
+            text.to_string()
+        };
+        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(Outcome::Success),
+        }
+    }
+}
+
+/// Reads a secret argument. Clap would repeat a bad value in its error, so it gets a plain string.
+fn secret(option: &str, text: &str) -> Result<Secret> {
+    Ok(text
+        .parse::<Hex<32>>()
+        .with_context(|| option.to_owned())?
+        .into())
+}
+
+fn challenge(request: Hex<8>, nonce: Hex<8>) -> planecrypt_wire::attest::Challenge {
+    planecrypt_wire::attest::Challenge {
+        request: u64::from_le_bytes(request.0),
+        nonce: u64::from_le_bytes(nonce.0),
+    }
+}
+
+fn positive_duration(text: &str) -> Result<Duration> {
+    const TEN_YEARS: Duration = Duration::from_secs(3653 * 86_400);
+    let duration = humantime::parse_duration(text)?;
+    ensure!(
+        (Duration::from_millis(1)..=TEN_YEARS).contains(&duration),
+        "from 1ms to 10years"
+    );
+    Ok(duration)
+}
+
+/// "1 device" or "2 devices".
+fn devices(count: impl TryInto<u64>) -> String {
+    match count.try_into().unwrap_or_default() {
+        1 => "1 device".into(),
+        count => format!("{} devices", indicatif::HumanCount(count)),
     }
 }

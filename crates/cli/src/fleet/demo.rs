@@ -1,0 +1,33 @@
+//! The fleet's part of `planecrypt demo`.
+
+use anyhow::{Result, ensure};
+use planecrypt_engine::attest::Mode;
+use planecrypt_fleet::prover::Simulation;
+
+const DEVICES: u32 = 20_000;
+const TAMPERED: u32 = 3;
+const SILENT: u32 = 2;
+
+/// Attests a simulated fleet, and fails unless the controller names exactly the devices at fault.
+pub fn demo() -> Result<()> {
+    let simulation = Simulation::new(0, DEVICES, TAMPERED, SILENT)?;
+    let found = planecrypt_fleet::demo::attest(&simulation, Mode::Bound)?;
+    println!(
+        "Attested {}, simulated, in {:.1} s, most of it spent waiting for the silent ones.",
+        super::devices(DEVICES),
+        found.elapsed.as_secs_f64()
+    );
+    println!("  trusted  {}", super::devices(found.trusted));
+    println!("  failed   {}", found.failed.join(", "));
+    println!("  silent   {}", found.silent.join(", "));
+    ensure!(
+        (found.failed, found.silent) == (simulation.tampered(), simulation.silent()),
+        "those are not the devices at fault: {:?} were tampered with, and {:?} switched off",
+        simulation.tampered(),
+        simulation.silent()
+    );
+    println!(
+        "Those are exactly the {TAMPERED} that were tampered with and the {SILENT} that were switched off."
+    );
+    Ok(())
+}

@@ -1,0 +1,231 @@
+//! The `fleet` commands that change devices.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use planecrypt_fleet::import::{Defaults, List, write_tickets};
+use planecrypt_fleet::store::{NewDevice, Selection, Store, Ticket};
+use planecrypt_fleet::{DEFAULT_VERIFIER, Hex, Id, Measurement, parse_mac};
+use planecrypt_io::{Access, Output};
+use planecrypt_wire::attest::Mac;
+use serde_json::json;
+
+use super::{Format, challenge, devices, positive_duration};
+use crate::outcome::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Add a device, and print the one-time token with which it enrols
+    Add {
+        /// Its name
+        name: String,
+        /// What it should be running (`prover measure` on a known-good device prints it)
+        #[arg(long, value_name = "HEX")]
+        measurement: Measurement,
+        /// The verifier that it sits behind
+        #[arg(long, default_value = DEFAULT_VERIFIER)]
+        verifier: String,
+        /// Its id [default: random]
+        #[arg(long, value_name = "HEX")]
+        id: Option<Id>,
+        /// Its Ethernet address
+        #[arg(long, value_parser = parse_mac)]
+        mac: Option<Mac>,
+        #[command(flatten)]
+        token: TokenLife,
+    },
+    /// Add all the devices of a CSV file or an id:key:proof list, or none
+    Import(Import),
+    /// Expect a new measurement, and allow the old one for a time
+    Rollout {
+        /// The new measurement
+        #[arg(long, value_name = "HEX")]
+        to: Measurement,
+        /// How long the old one stays allowed; 0s ends that now
+        #[arg(long, default_value = "24h", value_parser = humantime::parse_duration)]
+        overlap: Duration,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Prepare new keys, which devices take up with `prover renew`
+    Rotate(Which),
+    /// Put devices behind another verifier
+    Assign {
+        /// The verifier's name
+        #[arg(long, value_name = "VERIFIER")]
+        to: String,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// Destroy a device's key and certificate
+    Revoke {
+        /// Its name or id
+        device: String,
+    },
+    /// Make a device enrol afresh, revoked or not, and print its new token
+    Readmit {
+        /// Its name or id
+        device: String,
+        #[command(flatten)]
+        token: TokenLife,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct TokenLife {
+    /// How long a token can be used
+    #[arg(long, default_value = "24h", value_parser = positive_duration)]
+    token_life: Duration,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = true)]
+pub struct Which {
+    /// Only the device with this name or id
+    #[arg(long)]
+    device: Option<String>,
+    /// Only the devices behind this verifier
+    #[arg(long)]
+    verifier: Option<String>,
+    /// Only the devices that are expected to have this measurement
+    #[arg(long, value_name = "HEX")]
+    from: Option<Measurement>,
+    /// Every device
+    #[arg(long, conflicts_with_all = ["device", "verifier", "from"])]
+    all: bool,
+}
+
+impl From<Which> for Selection {
+    fn from(which: Which) -> Self {
+        Self {
+            device: which.device,
+            verifier: which.verifier,
+            measurement: which.from,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// CSV with a header, and the columns name, id, key, measurement, verifier and mac, or some
+    file: PathBuf,
+    /// For rows that have no measurement
+    #[arg(long, value_name = "HEX")]
+    measurement: Option<Measurement>,
+    /// For rows that have no verifier
+    #[arg(long, default_value = DEFAULT_VERIFIER)]
+    verifier: String,
+    /// Where to write the tokens of the devices that have no key, as CSV
+    #[arg(long, value_name = "FILE")]
+    tokens: Option<PathBuf>,
+    #[command(flatten)]
+    token: TokenLife,
+    /// Check the proofs of an id:key:proof list: the request number that they answer
+    #[arg(long, value_name = "HEX", requires = "nonce")]
+    request: Option<Hex<8>>,
+    /// The nonce that they answer
+    #[arg(long, value_name = "HEX", requires = "request")]
+    nonce: Option<Hex<8>>,
+}
+
+impl Command {
+    pub(super) fn run(self, store: &mut Store, format: Format) -> Result<Outcome> {
+        let print_ticket =
+            |ticket: &Ticket| format.print(json!(ticket), hex::encode(ticket.token.expose()));
+        let changed = |count: usize, what: &str| {
+            format.print(
+                json!({ "devices": count }),
+                format!("{}: {what}.", devices(count)),
+            )
+        };
+        match self {
+            Self::Add {
+                name,
+                measurement,
+                verifier,
+                id,
+                mac,
+                token,
+            } => {
+                let device = NewDevice {
+                    id,
+                    name,
+                    verifier,
+                    mac,
+                    measurement,
+                    key: None,
+                    line: None,
+                };
+                let mut ticket = None;
+                store.add([Ok(device)], token.token_life, |mut tickets| {
+                    ticket = tickets.pop();
+                    Ok(())
+                })?;
+                print_ticket(&ticket.context("the device got no token")?)
+            }
+            Self::Import(import) => {
+                let file = import.file.display().to_string();
+                changed(import.run(store).context(file)?.try_into()?, "added")
+            }
+            Self::Rollout { to, overlap, which } => {
+                let count = store.roll_out(&which.into(), to, overlap)?;
+                let overlap = humantime::format_duration(overlap);
+                changed(
+                    count,
+                    &format!("new measurement expected, old one allowed for {overlap}"),
+                )
+            }
+            Self::Rotate(which) => changed(
+                store.rotate(&which.into())?,
+                "new key waiting for `prover renew`",
+            ),
+            Self::Assign { to, which } => changed(
+                store.assign(&which.into(), &to)?,
+                &format!("now behind {to}"),
+            ),
+            Self::Revoke { device } => store.revoke(&device).and_then(|()| changed(1, "revoked")),
+            Self::Readmit { device, token } => {
+                print_ticket(&store.readmit(&device, token.token_life)?)
+            }
+        }
+    }
+}
+
+impl Import {
+    fn run(self, store: &mut Store) -> Result<u64> {
+        let defaults = Defaults {
+            mode: store.mode(),
+            measurement: self.measurement,
+            verifier: self.verifier,
+            challenge: self
+                .request
+                .zip(self.nonce)
+                .map(|(request, nonce)| challenge(request, nonce)),
+        };
+        let list = List::read(&self.file)?;
+        let output = self
+            .tokens
+            .map(|path| Output::create(path, Access::Private))
+            .transpose()?;
+        ensure!(
+            !output.as_ref().is_some_and(Output::replaces_a_file),
+            "the file for --tokens exists, and tokens are never written over anything"
+        );
+        let added = store.add(list.devices(&defaults)?, self.token.token_life, |tickets| {
+            if tickets.is_empty() {
+                return Ok(());
+            }
+            let mut output = output.with_context(|| {
+                format!(
+                    "no key for {}: give --tokens FILE for their tokens",
+                    devices(tickets.len())
+                )
+            })?;
+            write_tickets(&tickets, &mut output)?;
+            Ok(output.commit()?)
+        })?;
+        ensure!(added > 0, "there is no device below the header");
+        Ok(added)
+    }
+}
