@@ -144,12 +144,12 @@ impl CarrierQueue {
         }
     }
 
-    pub fn watch(&self, poller: &Poller) -> io::Result<()> {
+    pub fn watch(&self, poller: &mut Poller) {
         match self {
             Self::Wire { packet, xdp } => {
                 xdp.iter()
-                    .try_for_each(|xdp| poller.watch(&*lock(xdp), XDP_READY))?;
-                poller.watch(packet, SOCKET_READY)
+                    .for_each(|xdp| poller.watch(&*lock(xdp), XDP_READY));
+                poller.watch(packet, SOCKET_READY);
             }
             Self::Udp(socket) => poller.watch(socket, SOCKET_READY),
         }

@@ -104,7 +104,9 @@ fn lasting_mac(plan: &Plan, secret: &Secret) -> Result<[u8; 6], Error> {
         } => format!("{listen} {peer}"),
         Sealed::Udp { listen, peer: None } => listen.to_string(),
     };
-    let (bytes, _) = secret.derive(&["link", "address", &plan.name, &place]);
+    // Two ends that meet through a relay may have the very same settings.
+    let machine = std::fs::read_to_string("/etc/machine-id").unwrap_or_default();
+    let (bytes, _) = secret.derive(&["link", "address", &plan.name, &place, &machine]);
     let mut mac = std::array::from_fn(|at| bytes.expose()[at]);
     // Unicast, and locally administered.
     mac[0] = mac[0] & !1 | 2;

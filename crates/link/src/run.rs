@@ -47,6 +47,11 @@ pub fn run(config: Config, mut log: impl FnMut(&str)) -> Result<Status, Error> {
             path.display()
         ));
     }
+    if !link.plan.tap && !link.interface.up {
+        log(&format!(
+            "the plain side is down: run `ip link set {name} up`"
+        ));
+    }
     log(&describe(link));
     let control = Control::new(link, &secret, key_log, log)?;
     drop(secret);

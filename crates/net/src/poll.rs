@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::time::Duration;
 
 use crate::sys::{check, own};
@@ -14,63 +14,62 @@ pub fn wait_readable(fd: impl AsFd, timeout: Option<Duration>) -> io::Result<boo
 }
 
 pub(crate) fn wait_for(fd: BorrowedFd, events: i16, timeout: Option<Duration>) -> io::Result<bool> {
-    let mut entry = libc::pollfd {
-        fd: fd.as_raw_fd(),
-        events,
-        revents: 0,
-    };
-    // SAFETY: `entry` is one valid `pollfd`.
-    count_ready(unsafe { libc::poll(&mut entry, 1, milliseconds(timeout)) }).map(|ready| ready > 0)
+    poll(
+        &mut [libc::pollfd {
+            fd: fd.as_raw_fd(),
+            events,
+            revents: 0,
+        }],
+        timeout,
+    )
 }
 
-fn milliseconds(timeout: Option<Duration>) -> i32 {
-    timeout.map_or(-1, |timeout| {
+fn poll(entries: &mut [libc::pollfd], timeout: Option<Duration>) -> io::Result<bool> {
+    let milliseconds = timeout.map_or(-1, |timeout| {
         timeout
             .as_nanos()
             .div_ceil(1_000_000)
             .try_into()
             .unwrap_or(i32::MAX)
-    })
-}
-
-fn count_ready(result: i32) -> io::Result<usize> {
-    match check(result) {
-        Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(0),
-        other => other.map(|ready| ready as usize),
+    });
+    // SAFETY: the kernel touches no more entries than the slice has.
+    match check(unsafe { libc::poll(entries.as_mut_ptr(), entries.len() as _, milliseconds) }) {
+        Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(false),
+        other => other.map(|ready| ready > 0),
     }
 }
 
-/// Waits for several descriptors at once.
-pub struct Poller(OwnedFd);
+/// Waits for a few descriptors at once.
+///
+/// It uses `poll`: with `epoll`, the kernel calls back for every frame, even while nobody waits.
+#[derive(Default)]
+pub struct Poller {
+    entries: Vec<libc::pollfd>,
+    flags: Vec<u64>,
+}
 
 impl Poller {
-    /// A poller that watches nothing yet.
-    pub fn new() -> io::Result<Self> {
-        // SAFETY: `epoll_create1` takes no pointers and returns a new descriptor.
-        unsafe { own(libc::epoll_create1(libc::EPOLL_CLOEXEC)) }.map(Self)
-    }
-
-    /// Watches `fd` until it is closed. `flag` is the bit that stands for it in [`Self::wait`].
-    pub fn watch(&self, fd: impl AsFd, flag: u64) -> io::Result<()> {
-        let mut event = libc::epoll_event {
-            events: libc::EPOLLIN as u32,
-            u64: flag,
-        };
-        let (poller, fd) = (self.0.as_raw_fd(), fd.as_fd().as_raw_fd());
-        // SAFETY: `event` is valid for the call.
-        check(unsafe { libc::epoll_ctl(poller, libc::EPOLL_CTL_ADD, fd, &mut event) }).map(drop)
+    /// Watches `fd`, which should stay open. `flag` is the bit that stands for it in [`Self::wait`].
+    pub fn watch(&mut self, fd: impl AsFd, flag: u64) {
+        self.entries.push(libc::pollfd {
+            fd: fd.as_fd().as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        });
+        self.flags.push(flag);
     }
 
     /// Returns the flags of all that is readable or has failed: none if the time ran out.
-    pub fn wait(&self, timeout: Option<Duration>) -> io::Result<u64> {
-        const EVENTS: usize = 16;
-        let mut events = [libc::epoll_event { events: 0, u64: 0 }; EVENTS];
-        let (poller, timeout) = (self.0.as_raw_fd(), milliseconds(timeout));
-        // SAFETY: the kernel writes at most `EVENTS` entries.
-        let ready = unsafe { libc::epoll_wait(poller, events.as_mut_ptr(), EVENTS as _, timeout) };
-        Ok(events[..count_ready(ready)?]
+    pub fn wait(&mut self, timeout: Option<Duration>) -> io::Result<u64> {
+        if !poll(&mut self.entries, timeout)? {
+            return Ok(0);
+        }
+        let ready = self
+            .entries
             .iter()
-            .fold(0, |flags, event| flags | event.u64))
+            .zip(&self.flags)
+            .filter(|(entry, _)| entry.revents != 0);
+        Ok(ready.fold(0, |flags, (_, flag)| flags | flag))
     }
 }
 

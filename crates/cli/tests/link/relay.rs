@@ -111,12 +111,12 @@ impl Shared {
     }
 
     fn pass_on(&self, keep: &Sender<Vec<u8>>) {
-        let (poller, mut batch) = (Poller::new().unwrap(), Batch::new(16, 65_535));
-        poller.watch(&self.stop, 1).unwrap();
+        let (mut poller, mut batch) = (Poller::default(), Batch::new(16, 65_535));
+        poller.watch(&self.stop, 1);
         for port in &self.ports {
             match port {
-                Port::Wire(socket) => poller.watch(socket, 0).unwrap(),
-                Port::Udp(socket, _) => poller.watch(socket, 0).unwrap(),
+                Port::Wire(socket) => poller.watch(socket, 0),
+                Port::Udp(socket, _) => poller.watch(socket, 0),
             }
         }
         while poller.wait(None).unwrap() == 0 {

@@ -83,15 +83,11 @@ impl<'a> Control<'a> {
     /// Runs until a signal comes or the link stops.
     pub fn run(mut self, signals: &StopSignals) -> Result<(), Error> {
         let link = self.link;
-        let watch = || {
-            let poller = Poller::new()?;
-            poller.watch(signals, SIGNALLED)?;
-            poller.watch(&link.stopped, SIGNALLED)?;
-            poller.watch(&link.control_waker, WOKEN)?;
-            poller.watch(&self.events, INTERFACES_CHANGED)?;
-            Ok(poller)
-        };
-        let poller = watch().map_err(doing("watch for signals"))?;
+        let mut poller = Poller::default();
+        poller.watch(signals, SIGNALLED);
+        poller.watch(&link.stopped, SIGNALLED);
+        poller.watch(&link.control_waker, WOKEN);
+        poller.watch(&self.events, INTERFACES_CHANGED);
         let (mut ready, mut surveyed) = (0, Instant::now());
         while ready & SIGNALLED == 0 {
             let now = Instant::now();

@@ -63,15 +63,15 @@ impl Listeners {
     /// Answers until the link stops. A client that fails is no concern of the link's.
     pub fn serve(&self, link: &Link) -> Result<(), Error> {
         let serve = || {
-            let poller = Poller::new()?;
-            poller.watch(&link.stopped, 0)?;
+            let mut poller = Poller::default();
+            poller.watch(&link.stopped, 0);
             if let Some(listener) = &self.status {
                 listener.set_nonblocking(true)?;
-                poller.watch(listener, STATUS_READY)?;
+                poller.watch(listener, STATUS_READY);
             }
             if let Some(listener) = &self.metrics {
                 listener.set_nonblocking(true)?;
-                poller.watch(listener, METRICS_READY)?;
+                poller.watch(listener, METRICS_READY);
             }
             while !link.is_stopping() {
                 poller.wait(None)?;

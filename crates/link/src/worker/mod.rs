@@ -38,15 +38,11 @@ struct Worker<'a> {
 /// Moves the frames of queue `index` until the link stops. It sleeps whenever there are none.
 pub fn work(link: &Link, index: usize) -> Result<(), Error> {
     let (queue, carrier) = (&link.queues[index], &link.carrier.queues[index]);
-    let watch = || {
-        let poller = Poller::new()?;
-        carrier.watch(&poller)?;
-        poller.watch(&queue.plain, PLAIN_READY)?;
-        poller.watch(&queue.waker, WOKEN)?;
-        poller.watch(&link.stopped, 0)?;
-        Ok(poller)
-    };
-    let poller = watch().map_err(doing("watch the sockets"))?;
+    let mut poller = Poller::default();
+    carrier.watch(&mut poller);
+    poller.watch(&queue.plain, PLAIN_READY);
+    poller.watch(&queue.waker, WOKEN);
+    poller.watch(&link.stopped, 0);
     let (mut plain_batch, mut sealed_batch) = (queue.plain.batch(), carrier.batch());
     let mut worker = Worker {
         link,

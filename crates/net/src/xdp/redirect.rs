@@ -1,4 +1,4 @@
-//! The XDP program that hands one ethertype to `AF_XDP` sockets.
+//! The XDP program that hands frames to `AF_XDP` sockets.
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -42,16 +42,35 @@ pub struct Redirect {
 }
 
 impl Redirect {
-    /// Attaches the program in the interface's driver. `sockets[n]` must be bound to queue `n`.
+    /// Redirects one ethertype, in the interface's driver. `sockets[n]` must be bound to queue `n`.
     pub fn attach(
         interface: &Interface,
         ethertype: u16,
         share: Share,
         sockets: &[XdpSocket],
     ) -> Result<Self, Error> {
+        Self::attach_program(interface, sockets, |map| {
+            select(ethertype, share)
+                .into_iter()
+                .chain(redirect(map))
+                .chain(PASS)
+                .collect()
+        })
+    }
+
+    /// Like [`Self::attach`], but every frame goes to the socket of the queue that it arrives on.
+    pub fn attach_all(interface: &Interface, sockets: &[XdpSocket]) -> Result<Self, Error> {
+        Self::attach_program(interface, sockets, |map| redirect(map).into())
+    }
+
+    fn attach_program(
+        interface: &Interface,
+        sockets: &[XdpSocket],
+        program: impl FnOnce(&OwnedFd) -> Vec<Instruction>,
+    ) -> Result<Self, Error> {
         let attach = || {
             let map = socket_map(sockets)?;
-            let program = load(&instructions(ethertype, share, &map))?;
+            let program = load(&program(&map))?;
             let request = [
                 program.as_raw_fd() as u32,
                 interface.index,
@@ -135,13 +154,23 @@ struct Instruction {
     immediate: i32,
 }
 
-#[rustfmt::skip]
-fn instructions(ethertype: u16, share: Share, map: &OwnedFd) -> [Instruction; 18] {
-    let step = |opcode, to: u8, from: u8, offset, immediate| {
-        let little = cfg!(target_endian = "little");
-        let registers = if little { from << 4 | to } else { to << 4 | from };
-        Instruction { opcode, registers, offset, immediate }
+const fn step(opcode: u8, to: u8, from: u8, offset: i16, immediate: i32) -> Instruction {
+    let registers = if cfg!(target_endian = "little") {
+        from << 4 | to
+    } else {
+        to << 4 | from
     };
+    Instruction {
+        opcode,
+        registers,
+        offset,
+        immediate,
+    }
+}
+
+/// Goes on to [`redirect`] for the wanted frames, and jumps over it to [`PASS`] for the rest.
+#[rustfmt::skip]
+fn select(ethertype: u16, share: Share) -> [Instruction; 11] {
     let ethertype = i32::from(ethertype.to_be());
     let byte = 14 + i16::from(share.steer_by);
     let workers = i32::from(share.workers.max(1));
@@ -150,19 +179,29 @@ fn instructions(ethertype: u16, share: Share, map: &OwnedFd) -> [Instruction; 18
         step(0x61, 3, 1, 4, 0),                   // r3 = context->data_end
         step(0xbf, 4, 2, 0, 0),                   // r4 = r2
         step(0x07, 4, 0, 0, i32::from(byte) + 1), // r4 += all that is read below
-        step(0x2d, 4, 3, 11, 0),                  // if r4 > r3, pass
+        step(0x2d, 4, 3, 12, 0),                  // if r4 > r3, pass
         step(0x69, 4, 2, 12, 0),                  // r4 = the frame's ethertype
-        step(0x55, 4, 0, 9, ethertype),           // if it is another, pass
+        step(0x55, 4, 0, 10, ethertype),          // if it is another, pass
         step(0x71, 4, 2, byte, 0),                // r4 = the steering byte
         step(0x97, 4, 0, 0, workers),             // r4 %= workers
         step(0x61, 2, 1, 16, 0),                  // r2 = context->rx_queue_index
-        step(0x5d, 4, 2, 5, 0),                   // if r4 != r2, pass
+        step(0x5d, 4, 2, 6, 0),                   // if r4 != r2, pass
+    ]
+}
+
+#[rustfmt::skip]
+fn redirect(map: &OwnedFd) -> [Instruction; 6] {
+    [
+        step(0x61, 2, 1, 16, 0),                  // r2 = context->rx_queue_index
         step(0x18, 1, 1, 0, map.as_raw_fd()),     // r1 = the map
         step(0x00, 0, 0, 0, 0),                   // (the second half of that load)
         step(0xb7, 3, 0, 0, XDP_PASS),            // r3 = the verdict if there is no socket
         step(0x85, 0, 0, 0, HELPER_REDIRECT_MAP), // r0 = bpf_redirect_map(r1, r2, r3)
         step(0x95, 0, 0, 0, 0),                   // return r0
-        step(0xb7, 0, 0, 0, XDP_PASS),            // pass: r0 = XDP_PASS
-        step(0x95, 0, 0, 0, 0),                   // return r0
     ]
 }
+
+const PASS: [Instruction; 2] = [
+    step(0xb7, 0, 0, 0, XDP_PASS), // r0 = XDP_PASS
+    step(0x95, 0, 0, 0, 0),        // return r0
+];

@@ -180,6 +180,35 @@ fn xdp_sockets_reuse_their_chunks_in_both_directions() {
 }
 
 #[test]
+fn a_redirect_takes_one_ethertype_or_all() {
+    on_veth(|a, b| {
+        let mut sockets = [XdpSocket::bind(&b, 0).unwrap()];
+        let stack = PacketSocket::open(&b, PacketOptions::default()).unwrap();
+        let (frames, mut batch) = (frames(1), Batch::new(4, 2000));
+        let send = || packet(&a).send([&frames[0][..]]).into_result().unwrap();
+
+        let share = Share {
+            steer_by: 0,
+            workers: 1,
+        };
+        let redirect = Redirect::attach(&b, ETHERTYPE + 1, share, &sockets).unwrap();
+        send();
+        assert_eq!(collect(&stack, 1), frames);
+        drop(redirect);
+
+        // A child that another test has just forked may hold the first program for a moment.
+        let _redirect = (0..2000).find_map(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            Redirect::attach_all(&b, &sockets).ok()
+        });
+        send();
+        assert!(wait_readable(&sockets[0], Some(TIMEOUT)).unwrap());
+        sockets[0].receive(&mut batch);
+        assert!(batch.frames().eq(&frames));
+    });
+}
+
+#[test]
 fn udp_keeps_the_bounds_of_datagrams() {
     on_veth(|_, _| {
         let address = "127.0.0.1:7000".parse().unwrap();
