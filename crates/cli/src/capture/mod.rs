@@ -1,5 +1,7 @@
 //! The commands on captures and key files: `keygen`, `seal`, `open` and `cipher`.
 
+#[cfg(feature = "link")]
+mod key_log;
 mod keygen;
 mod options;
 mod progress;
@@ -31,7 +33,15 @@ pub enum Command {
         options: Options,
     },
     /// Check and decrypt a sealed capture, dropping forged and replayed frames
-    Open(Options),
+    #[cfg_attr(feature = "link", command(mut_arg("key", key_log::or_key_log)))]
+    Open {
+        /// Decrypt a capture of a link instead, with the file from `link up --key-log`
+        #[cfg(feature = "link")]
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["pcapng", "threads"])]
+        key_log: Option<std::path::PathBuf>,
+        #[command(flatten)]
+        options: Options,
+    },
     /// Encrypt Ethernet payloads with a bare stream cipher, which detects no change (prefer seal)
     Cipher {
         /// The stream cipher. Decryption reads it from each frame
@@ -57,7 +67,12 @@ impl Command {
                     Ok(Job::seal(kernel, &key, options.threads())?)
                 })
             }
-            Self::Open(options) => {
+            #[cfg(feature = "link")]
+            Self::Open {
+                key_log: Some(path),
+                options,
+            } => key_log::open(path, options),
+            Self::Open { options, .. } => {
                 let kernel = options.target.kernel()?;
                 let opener = Opener::for_secret(kernel, &options.secret()?, Direction::Stored);
                 run(Action::Open, &options, || {

@@ -1,7 +1,7 @@
 //! The arguments that every command over a capture takes.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use planecrypt_engine::Secret;
 use planecrypt_io::keyfile;
@@ -12,8 +12,8 @@ use crate::target::Target;
 #[derive(clap::Args)]
 pub struct Options {
     /// The key file, from `keygen`
-    #[arg(long, short, value_name = "KEYFILE")]
-    pub key: PathBuf,
+    #[arg(long, short, value_name = "KEYFILE", required = true)]
+    pub key: Option<PathBuf>,
     /// Where the cryptography runs
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub target: Target,
@@ -39,11 +39,16 @@ pub struct Options {
 }
 
 impl Options {
+    /// The file that holds the keys. Only `open --key-log` goes without `--key`, and fills it in.
+    pub fn key(&self) -> &Path {
+        self.key.as_deref().unwrap_or(Path::new(""))
+    }
+
     /// Reads the key file.
     pub fn secret(&self) -> anyhow::Result<Secret> {
-        let secret = keyfile::read(&self.key)?;
-        if keyfile::is_exposed(&self.key) {
-            let key = self.key.display();
+        let secret = keyfile::read(self.key())?;
+        if keyfile::is_exposed(self.key()) {
+            let key = self.key().display();
             warn(format_args!(
                 "warning: other users can read {key}; `chmod 600` it"
             ));

@@ -79,7 +79,7 @@ pub fn with_limits(error: anyhow::Error, limits: &str) -> anyhow::Error {
     }
 }
 
-fn open_files(action: Action, options: &Options) -> anyhow::Result<(Input, Output)> {
+pub fn open_files(action: Action, options: &Options) -> anyhow::Result<(Input, Output)> {
     let input = Input::open(&options.input)?;
     ensure!(
         !input.is_terminal(),
@@ -102,12 +102,12 @@ fn open_files(action: Action, options: &Options) -> anyhow::Result<(Input, Outpu
         "{name}: is the same file as the input, {}; choose another OUT",
         input.name()
     );
-    let is_key = fs::metadata(&options.key).is_ok_and(|key| output.overwrites(&key));
+    let is_key = fs::metadata(options.key()).is_ok_and(|key| output.overwrites(&key));
     ensure!(!is_key, "{name}: is the key file; choose another OUT");
     Ok((input, output))
 }
 
-fn conclude(
+pub fn conclude(
     action: Action,
     options: &Options,
     name: &str,
@@ -133,7 +133,7 @@ fn conclude(
     }
     match total_failure {
         Some(TotalFailure::WrongKey) => {
-            let key = options.key.display();
+            let key = options.key().display();
             warn(format_args!(
                 "{name}: wrong key: nothing in it was encrypted with {key}"
             ));

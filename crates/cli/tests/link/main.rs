@@ -6,6 +6,7 @@ mod bump;
 mod carriers;
 mod faults;
 mod hostile;
+mod key_log;
 mod operation;
 mod relay;
 mod rig;
