@@ -104,6 +104,11 @@ impl Arguments {
             self.required("--nonce", &self.nonce)?,
             self.counter.unwrap_or(0),
         );
+        #[cfg(feature = "switch")]
+        if let Some(target) = crate::p4::switch_target(self.target) {
+            planecrypt_switch::xor_stream(target, cipher, &key, &nonce, counter, &mut data)?;
+            return Ok(data);
+        }
         let job = StreamJob::new(cipher, &key, &nonce, counter, &mut data).context(cipher)?;
         self.target.kernel()?.xor(cipher, &mut [job]);
         Ok(data)
