@@ -1,5 +1,7 @@
 //! Poly1305 (RFC 8439, section 2.5): each lane takes one packet, under its own key.
 
+use core::ops::Range;
+
 use super::field::Field;
 use super::lanes::{Lanes64, MAX_LANES_64};
 use super::order::Order;
@@ -50,49 +52,74 @@ impl<'a, F: Field> Macs<'a, F> {
 
     #[inline(always)]
     fn after(&self, block: F) -> F {
-        F::reduce(self.sum.plus(block).times(self.by_point, F::zero()))
+        F::reduce(self.sum.plus(block).times(self.by_point, None))
     }
 
     /// Absorbs each lane's input, padded with zeros to whole blocks.
     #[inline(always)]
     fn absorb(&mut self, inputs: &Inputs<'_>) {
-        let (mut shortest, mut longest) = (usize::MAX, 0);
-        for input in &inputs[..Self::LANES] {
-            (shortest, longest) = (shortest.min(input.len()), longest.max(input.len()));
+        let (mut shortest, mut longest) = (usize::MAX, inputs[0]);
+        for &input in &inputs[..Self::LANES] {
+            shortest = shortest.min(input.len());
+            longest = if input.len() > longest.len() {
+                input
+            } else {
+                longest
+            };
         }
-        let mut common: [&[[u8; 16]]; MAX_LANES_64] = Default::default();
+        // Each turn goes as far as the next lane to end. Lanes that have ended follow the longest.
+        let (mut offset, mut end, mut sources) = (0, shortest, *inputs);
+        while offset < longest.len() {
+            let (start, before) = (offset, self.sum);
+            offset = end / 16 * 16;
+            self.absorb_whole_blocks(&sources, start..offset);
+            if offset < end {
+                self.sum = self.after(Self::block(
+                    #[inline(always)]
+                    |lane| partial::load(sources[lane], offset),
+                ));
+                offset += 16;
+            }
+            if start >= shortest {
+                let lengths = F::Words::from_fn(|lane| inputs[lane].len() as u64);
+                self.sum = self.sum.or_else(lengths.exceeds(start), before);
+            }
+            if offset >= longest.len() {
+                break;
+            }
+            end = longest.len();
+            for source in &mut sources[..Self::LANES] {
+                *source = if source.len() > offset {
+                    source
+                } else {
+                    longest
+                };
+                end = end.min(source.len());
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn absorb_whole_blocks(&mut self, inputs: &Inputs<'_>, range: Range<usize>) {
+        let mut blocks: [&[[u8; 16]]; MAX_LANES_64] = Default::default();
+        let count = range.len() / 16;
         for lane in 0..Self::LANES {
-            common[lane] = &inputs[lane].as_chunks().0[..shortest / 16];
+            blocks[lane] = &inputs[lane][range.start..].as_chunks().0[..count];
         }
-        let row = |lane: usize, index: usize| u128::from_le_bytes(common[lane][index]);
+        let row = |lane: usize, index: usize| u128::from_le_bytes(blocks[lane][index]);
 
         let mut done = 0;
-        if shortest >= SQUARE_FROM {
-            let by_square = F::reduce(self.point.times(self.by_point, F::zero())).multiplier();
-            while done + 1 < shortest / 16 {
-                let second =
-                    Self::block(|lane| row(lane, done + 1)).times(self.by_point, F::zero());
+        if range.len() >= SQUARE_FROM {
+            let by_square = F::reduce(self.point.times(self.by_point, None)).multiplier();
+            while done + 1 < count {
+                let second = Self::block(|lane| row(lane, done + 1)).times(self.by_point, None);
                 let first = self.sum.plus(Self::block(|lane| row(lane, done)));
-                self.sum = F::reduce(first.times(&by_square, second));
+                self.sum = F::reduce(first.times(&by_square, Some(second)));
                 done += 2;
             }
         }
-        for index in done..shortest / 16 {
+        for index in done..count {
             self.sum = self.after(Self::block(|lane| row(lane, index)));
-        }
-        let mut offset = shortest / 16 * 16;
-        while offset < longest {
-            let next = self.after(Self::block(
-                #[inline(always)]
-                |lane| partial::load(inputs[lane], offset),
-            ));
-            self.sum = if offset < shortest {
-                next
-            } else {
-                let lengths = F::Words::from_fn(|lane| inputs[lane].len() as u64);
-                next.or_else(lengths.exceeds(offset), self.sum)
-            };
-            offset += 16;
         }
     }
 

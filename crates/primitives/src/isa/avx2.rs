@@ -6,11 +6,11 @@ use core::arch::x86_64::*;
 use super::sha_ni::ShaNi;
 use super::x86::{
     ROTATE_8, ROTATE_16, SWAP_BYTES_32, SWAP_BYTES_64, align_stack, from_row, intrinsics,
-    multiply_add, to_row,
+    multiply_32, to_row,
 };
 use super::{Isa, avx2_chacha};
 use crate::Word;
-use crate::batch::field::{Multiply32, Radix26};
+use crate::batch::field::Radix26;
 use crate::batch::lanes::{Enable, Lanes32, Lanes64, MAX_LANES_64};
 use crate::batch::pair::Pair;
 use crate::batch::sha256::Transposed;
@@ -78,7 +78,7 @@ fn opaque(mut vector: __m256i) -> __m256i {
     vector
 }
 
-multiply_add!("avx2", __m256i, U64x4, ymm_reg);
+multiply_32!("avx2", U64x4(__m256i), ymm_reg);
 
 intrinsics! {
     fn shuffle(vector: __m256i, row: u128) -> __m256i {
@@ -246,15 +246,6 @@ impl Lanes64 for U64x4 {
             row(1, odd[0]);
             row(2, even[1]);
             row(3, odd[1]);
-        }
-    }
-}
-
-impl Multiply32 for U64x4 {
-    intrinsics! {
-        fn mul32_add(self, by: &[Self; 5], sums: [Self; 5]) -> [Self; 5] {
-            let [a, b, c, d, e] = multiply_add(self.0, by, [sums[0].0, sums[1].0, sums[2].0, sums[3].0, sums[4].0]);
-            [Self(a), Self(b), Self(c), Self(d), Self(e)]
         }
     }
 }

@@ -5,9 +5,9 @@ use core::arch::x86_64::*;
 use super::Isa;
 use super::avx2::U32x8;
 use super::sha_ni::ShaNi;
-use super::x86::{SWAP_BYTES_32, SWAP_BYTES_64, align_stack, from_row, intrinsics, multiply_add};
+use super::x86::{SWAP_BYTES_32, SWAP_BYTES_64, align_stack, from_row, intrinsics, multiply_32};
 use crate::Word;
-use crate::batch::field::{Multiply32, Multiply52, Radix26, Radix44};
+use crate::batch::field::{Multiply52, Radix26, Radix44};
 use crate::batch::lanes::{Enable, Lanes32, Lanes64, MAX_LANES_64};
 use crate::batch::sha256::Transposed;
 
@@ -68,7 +68,7 @@ impl Enable for U64x8 {
     }
 }
 
-multiply_add!("avx512f", __m512i, U64x8, zmm_reg);
+multiply_32!("avx512f", U64x8(__m512i), zmm_reg);
 
 intrinsics! {
     fn shuffle(vector: __m512i, row: u128) -> __m512i {
@@ -242,15 +242,6 @@ impl Multiply52 for U64x8 {
     intrinsics! {
         fn multiply_add(self, other: Self, [low, high]: [Self; 2]) -> [Self; 2] {
             [Self(_mm512_madd52lo_epu64(low.0, self.0, other.0)), Self(_mm512_madd52hi_epu64(high.0, self.0, other.0))]
-        }
-    }
-}
-
-impl Multiply32 for U64x8 {
-    intrinsics! {
-        fn mul32_add(self, by: &[Self; 5], sums: [Self; 5]) -> [Self; 5] {
-            let [a, b, c, d, e] = multiply_add(self.0, by, [sums[0].0, sums[1].0, sums[2].0, sums[3].0, sums[4].0]);
-            [Self(a), Self(b), Self(c), Self(d), Self(e)]
         }
     }
 }

@@ -14,13 +14,39 @@ macro_rules! intrinsics {
     )*};
 }
 
-/// Defines `multiply_add`, which is `Multiply32`'s `mul32_add` on bare vectors. Left to itself the
-/// optimiser regroups Poly1305's sums until they no longer fit the registers.
-macro_rules! multiply_add {
-    ($feature:literal, $vector:ty, $words:ty, $register:ident) => {
+/// Implements `Multiply32` in assembly. Left to itself the optimiser widens the multiplications to
+/// 64 bits, and regroups Poly1305's sums until they no longer fit the registers.
+macro_rules! multiply_32 {
+    ($feature:literal, $words:ident($vector:ty), $register:ident) => {
         #[target_feature(enable = $feature)]
         #[inline]
-        fn multiply_add(factor: $vector, by: &[$words; 5], mut sums: [$vector; 5]) -> [$vector; 5] {
+        fn multiply(factor: $words, by: &[$words; 5]) -> [$words; 5] {
+            let mut products = [factor; 5];
+            // SAFETY: the block reads the five vectors of `by`, and writes only its registers.
+            unsafe {
+                core::arch::asm!(
+                    "vpmuludq {0}, {factor}, [{by}]",
+                    "vpmuludq {1}, {factor}, [{by} + {size}]",
+                    "vpmuludq {2}, {factor}, [{by} + 2 * {size}]",
+                    "vpmuludq {3}, {factor}, [{by} + 3 * {size}]",
+                    "vpmuludq {4}, {factor}, [{by} + 4 * {size}]",
+                    out($register) products[0].0,
+                    out($register) products[1].0,
+                    out($register) products[2].0,
+                    out($register) products[3].0,
+                    out($register) products[4].0,
+                    factor = in($register) factor.0,
+                    by = in(reg) by,
+                    size = const size_of::<$words>(),
+                    options(readonly, nostack, preserves_flags),
+                );
+            }
+            products
+        }
+
+        #[target_feature(enable = $feature)]
+        #[inline]
+        fn multiply_add(factor: $words, by: &[$words; 5], mut sums: [$words; 5]) -> [$words; 5] {
             // Without a type, LLVM can pick a register of the wrong class for this output.
             let _product: $vector;
             // SAFETY: the block reads the five vectors of `by`, and writes only its registers.
@@ -36,24 +62,33 @@ macro_rules! multiply_add {
                     "vpaddq {3}, {3}, {product}",
                     "vpmuludq {product}, {factor}, [{by} + 4 * {size}]",
                     "vpaddq {4}, {4}, {product}",
-                    inout($register) sums[0],
-                    inout($register) sums[1],
-                    inout($register) sums[2],
-                    inout($register) sums[3],
-                    inout($register) sums[4],
+                    inout($register) sums[0].0,
+                    inout($register) sums[1].0,
+                    inout($register) sums[2].0,
+                    inout($register) sums[3].0,
+                    inout($register) sums[4].0,
                     product = out($register) _product,
-                    factor = in($register) factor,
+                    factor = in($register) factor.0,
                     by = in(reg) by,
-                    size = const size_of::<$vector>(),
+                    size = const size_of::<$words>(),
                     options(readonly, nostack, preserves_flags),
                 );
             }
             sums
         }
+
+        impl crate::batch::field::Multiply32 for $words {
+            intrinsics! {
+                fn mul32(self, by: &[Self; 5]) -> [Self; 5] { multiply(self, by) }
+                fn mul32_add(self, by: &[Self; 5], sums: [Self; 5]) -> [Self; 5] {
+                    multiply_add(self, by, sums)
+                }
+            }
+        }
     };
 }
 
-pub(super) use {intrinsics, multiply_add};
+pub(super) use {intrinsics, multiply_32};
 
 #[inline(always)]
 pub fn from_row(row: u128) -> __m128i {
