@@ -38,6 +38,11 @@ pub enum Error {
         /// How to get it.
         advice: &'static str,
     },
+    /// A name that the P4 compiler would hand to a shell is not safe there.
+    #[error(
+        "the P4 compiler would give {0:?} to a shell unquoted; use only letters, digits and _-+=.,:/@% in it"
+    )]
+    NotPlain(String),
     /// The P4 compiler or its assembler did not accept a program.
     #[error("{program} rejects {file} ({status}):\n{messages}")]
     Rejected {

@@ -90,7 +90,12 @@ impl Arguments {
         };
         let toolchain = Toolchain::find(target, self.compiler_dir.as_deref())?;
         tell(format_args!("compiling {name} for {target}"));
-        let resources = toolchain.compile(program, &self.source.for_compiler(), folder)?;
+        let resources = toolchain.compile(
+            program,
+            &self.source.include_dirs,
+            &self.source.defines,
+            folder,
+        )?;
         self.report(&name, target, toolchain.version(), resources.as_ref())
     }
 

@@ -1,6 +1,5 @@
 //! The arguments that say how to read a P4 file.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use planecrypt_compiler::Target;
@@ -13,10 +12,10 @@ pub struct Source {
     pub target: Option<Target>,
     /// Look here too for included files
     #[arg(long = "include", short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
+    pub include_dirs: Vec<PathBuf>,
     /// Define a macro
     #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]")]
-    defines: Vec<String>,
+    pub defines: Vec<String>,
 }
 
 impl Source {
@@ -35,19 +34,5 @@ impl Source {
             defines: self.defines.iter().map(split).collect(),
             ..p4sim::Options::default()
         }
-    }
-
-    pub fn for_compiler(&self) -> Vec<OsString> {
-        let includes = self
-            .include_dirs
-            .iter()
-            .flat_map(|dir| ["-I".into(), dir.into()]);
-        includes
-            .chain(
-                self.defines
-                    .iter()
-                    .map(|define| format!("-D{define}").into()),
-            )
-            .collect()
     }
 }

@@ -59,3 +59,19 @@ fn the_record_holds_what_was_accepted_and_spares_a_second_run() {
             .contains("compiling v1model/chacha8")
     );
 }
+
+#[test]
+fn the_compilers_shell_sees_only_plain_words() {
+    let lab = with_script();
+    lab.succeeds("p4 generate chacha8 --target v1model -o R&D");
+    lab.succeeds("p4 check R&D/chacha8.p4 --compiler-dir .");
+    fs::copy(lab.path("R&D/chacha8.p4"), lab.path("R&D/copy(1).p4")).unwrap();
+    lab.refuses(
+        "p4 check R&D/copy(1).p4 --compiler-dir .",
+        "to a shell unquoted",
+    );
+    lab.refuses(
+        "p4 check R&D/chacha8.p4 -DSIZE=(1<<4) --compiler-dir .",
+        "to a shell unquoted",
+    );
+}

@@ -1,5 +1,5 @@
 // The members of `error` are built in: see `ir::errors`.
-#ifndef P4SIM_CORE
-#define P4SIM_CORE
+#ifndef _CORE_P4_
+#define _CORE_P4_
 action NoAction() {}
 #endif

@@ -1,4 +1,6 @@
 //! The types and constants that each architecture gives a program. Its externs are built in.
+//!
+//! The files define the real ones' include guards, since programs test those.
 
 use crate::Target;
 

@@ -6,8 +6,10 @@
 #include <core.p4>
 
 #if __TARGET_TOFINO__ == 1
+#define _TOFINO1_NATIVE_ARCHITECTURE_
 #define P4SIM_BY_CHIP(first, second) first
 #else
+#define _TOFINO2_NATIVE_ARCHITECTURE_
 #define P4SIM_BY_CHIP(first, second) second
 #endif
 

@@ -1,6 +1,6 @@
 // The names and widths by which a program talks to BMv2's simple_switch.
-#ifndef P4SIM_V1MODEL
-#define P4SIM_V1MODEL
+#ifndef _V1_MODEL_P4_
+#define _V1_MODEL_P4_
 #include <core.p4>
 
 #ifndef V1MODEL_VERSION

@@ -76,7 +76,8 @@ impl Subject {
     /// Writes the program in `folder`, and compiles it there.
     pub fn compile(&self, toolchain: &Toolchain, folder: &Path) -> Result<Compiled, Error> {
         write_program(&self.program, folder)?;
-        let resources = toolchain.compile(&folder.join(&self.main), &[], &folder.join("out"))?;
+        let resources =
+            toolchain.compile(&folder.join(&self.main), &[], &[], &folder.join("out"))?;
         Ok(Compiled {
             compiler: toolchain.version().to_owned(),
             sha256: self.digest(),

@@ -1,7 +1,7 @@
 //! Finds and runs the P4 compiler and its assembler.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -62,20 +62,38 @@ impl Toolchain {
 
     /// Compiles and assembles `source` into the folder `out`. Only a Tofino has resources to report.
     ///
-    /// `flags` are for the preprocessor: `-I` and `-D`.
+    /// Each of `defines` is `NAME` or `NAME=VALUE`.
     pub fn compile(
         &self,
         source: &Path,
-        flags: &[OsString],
+        include_dirs: &[PathBuf],
+        defines: &[String],
         out: &Path,
     ) -> Result<Option<Resources>, Error> {
         std::fs::create_dir_all(out).map_err(|error| Error::file(out, error))?;
-        // An absolute path cannot be taken for an option.
-        let absolute = |path: &Path| path::absolute(path).map_err(|error| Error::file(path, error));
         let (input, out) = (absolute(source)?, absolute(out)?);
         let stem = input.file_stem().unwrap_or_default().to_string_lossy();
+        // The compiler hands these words to a shell, so it runs beside the file and gets only its name.
+        let mut words = defines
+            .iter()
+            .map(|define| OsString::from(format!("-D{define}")))
+            .collect::<Vec<_>>();
+        for folder in include_dirs {
+            words.extend(["-I".into(), absolute(folder)?.into()]);
+        }
+        words.push(
+            Path::new(".")
+                .join(input.file_name().unwrap_or_default())
+                .into(),
+        );
+        if let Some(word) = words.iter().find(|word| !is_plain(word)) {
+            return Err(Error::NotPlain(word.to_string_lossy().into_owned()));
+        }
         let mut compile = Command::new(&self.compiler);
-        compile.args(flags).arg(&input).arg("-o");
+        compile
+            .current_dir(input.parent().unwrap_or(&input))
+            .args(words)
+            .arg("-o");
         let Some(assembler) = &self.assembler else {
             return run(compile.arg(out.join(format!("{stem}.json"))), source).map(|_| None);
         };
@@ -109,6 +127,18 @@ impl Toolchain {
     }
 }
 
+fn absolute(path: &Path) -> Result<PathBuf, Error> {
+    path::absolute(path).map_err(|error| Error::file(path, error))
+}
+
+/// Whether a shell would leave `word` as it is.
+fn is_plain(word: &OsStr) -> bool {
+    word.to_str().is_some_and(|word| {
+        word.chars()
+            .all(|c| c.is_alphanumeric() || "_-+=.,:/@%".contains(c))
+    })
+}
+
 fn locate(
     program: &'static str,
     folder: Option<&Path>,
@@ -116,7 +146,7 @@ fn locate(
 ) -> Result<PathBuf, Error> {
     if let Some(path) = folder.map(|folder| folder.join(program)) {
         return if path.is_file() {
-            Ok(path)
+            absolute(&path)
         } else {
             Err(Error::file(&path, format_args!("not found. {advice}")))
         };
@@ -126,9 +156,11 @@ fn locate(
     let mut candidates = env::split_paths(&path)
         .chain(studio)
         .map(|folder| folder.join(program));
-    candidates
-        .find(|path| path.is_file())
-        .ok_or(Error::NotInstalled { program, advice })
+    absolute(
+        &candidates
+            .find(|path| path.is_file())
+            .ok_or(Error::NotInstalled { program, advice })?,
+    )
 }
 
 /// The folder, named for the program's one pipeline, that the compiler put its assembly in.

@@ -18,7 +18,7 @@ fn the_installed_compiler_reports_resources_and_errors() {
         tempfile::tempdir().unwrap(),
     );
     let used = toolchain
-        .compile(source, &["-DSTEP=1".into()], out.path())
+        .compile(source, &[], &["STEP=1".into()], out.path())
         .unwrap()
         .unwrap();
     assert_eq!(
@@ -28,7 +28,7 @@ fn the_installed_compiler_reports_resources_and_errors() {
     assert!(used.phv_bits >= 96 && used.srams >= 1, "{used:?}");
 
     let error = toolchain
-        .compile(source, &[], out.path())
+        .compile(source, &[], &[], out.path())
         .unwrap_err()
         .to_string();
     assert!(

@@ -10,7 +10,7 @@ use planecrypt_testkit::{bytes, rng, skip};
 
 use crate::on_cpu;
 
-fn checkouts() -> Option<PathBuf> {
+pub fn checkouts() -> Option<PathBuf> {
     let folder = std::env::var_os("PLANECRYPT_PUBLISHED").map(PathBuf::from);
     if folder.is_none() {
         skip("PLANECRYPT_PUBLISHED does not name a folder with the authors' programs");
