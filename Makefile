@@ -11,20 +11,19 @@ demo:
 
 build:
 	@scripts/setup build
-	cargo build --locked --release
+	cargo build --locked --release --features tpm
 
 install:
 	@scripts/setup build
-	cargo install --locked --path crates/cli
+	cargo install --locked --path crates/cli --features tpm
 
 test:
 	@scripts/setup build test
-	cargo test --locked --workspace --exclude planecrypt-peers --no-fail-fast
+	cargo test --locked --workspace --exclude planecrypt-peers --all-features --no-fail-fast
 
 lint:
 	@scripts/setup build test lint
-	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/lint
 
 bench:
 	@scripts/setup core.build core.bench

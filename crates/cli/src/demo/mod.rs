@@ -11,6 +11,12 @@ pub fn run() -> anyhow::Result<Outcome> {
     print("== Seal a capture, tamper with it, open it")?;
     capture::run()?;
 
+    #[cfg(feature = "fleet")]
+    {
+        print("\n== Attest a fleet")?;
+        crate::fleet::demo()?;
+    }
+
     print("\n== Speed")?;
     let algorithms = [
         Algorithm::Aead(Aead::ChaCha20Poly1305),
