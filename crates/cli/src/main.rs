@@ -12,6 +12,8 @@ mod link;
 mod outcome;
 #[cfg(feature = "switch")]
 mod p4;
+#[cfg(feature = "control")]
+mod switch;
 mod target;
 mod values;
 #[cfg(feature = "xdp")]
@@ -43,6 +45,9 @@ enum Command {
     #[cfg(feature = "switch")]
     #[command(flatten)]
     P4(p4::Command),
+    #[cfg(feature = "control")]
+    #[command(flatten)]
+    Switch(switch::Command),
     #[cfg(feature = "fleet")]
     #[command(flatten)]
     Fleet(fleet::Command),
@@ -66,6 +71,8 @@ impl Command {
             Self::Link(command) => command.run(),
             #[cfg(feature = "switch")]
             Self::P4(command) => command.run(),
+            #[cfg(feature = "control")]
+            Self::Switch(command) => command.run(),
             #[cfg(feature = "fleet")]
             Self::Fleet(command) => command.run(),
             #[cfg(feature = "xdp")]
