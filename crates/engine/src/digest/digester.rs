@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 use planecrypt_primitives::{HashJob, Kernel};
 use planecrypt_wire::digest::{Datagram, Headers, ParseError};
+use planecrypt_wire::ethernet;
 
 use super::{DIGEST_LEN, Function, Operation, Placement, Refusal, Rule, Verdict};
 use crate::Frame;
@@ -105,11 +106,15 @@ impl Digester {
         }
     }
 
+    /// Whether an Ethernet frame would pass, unchanged and unchecked.
+    pub fn passes(&self, frame: &[u8]) -> bool {
+        self.pick(ethernet::LINK_TYPE, frame) == Ok(None)
+    }
+
     /// The frame's datagram, if it is one to work on.
     #[inline]
-    fn pick(&self, frame: &Frame<'_>) -> Result<Option<Datagram>, ParseError> {
-        let bytes = &frame.buffer[frame.range.clone()];
-        let Some(headers) = Headers::parse(frame.link_type, bytes)? else {
+    fn pick(&self, link_type: u16, frame: &[u8]) -> Result<Option<Datagram>, ParseError> {
+        let Some(headers) = Headers::parse(link_type, frame)? else {
             return Ok(None);
         };
         if !self.rules.is_empty() && !self.rules.iter().any(|rule| rule.picks(&headers)) {
@@ -123,7 +128,7 @@ impl Digester {
 
     #[inline]
     fn prepare(&self, index: usize, frame: &mut Frame<'_>) -> Result<Option<Picked>, Refusal> {
-        let Some(datagram) = self.pick(frame)? else {
+        let Some(datagram) = self.pick(frame.link_type, &frame.buffer[frame.range.clone()])? else {
             return Ok(None);
         };
         let (mut message, mut carried) = (datagram.payload(), [0; DIGEST_LEN]);

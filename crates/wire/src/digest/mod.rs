@@ -10,6 +10,7 @@ pub mod sample;
 
 use std::ops::Range;
 
+pub use self::checksum::finish_checksum;
 pub use self::datagram::Datagram;
 pub use self::flow::{Flow, Headers, Ports};
 

@@ -1,6 +1,6 @@
 //! Builds valid UDP frames, for traffic generators and tests.
 
-use super::{ipv4, ipv6, set_number, udp, vlan};
+use super::{checksum, ipv4, ipv6, set_number, udp, vlan};
 
 /// A frame from 02:00:00:00:00:01 to 02:00:00:00:00:02, and from 192.0.2.1 to 192.0.2.2 or
 /// 2001:db8::1 to 2001:db8::2. Its checksums are computed in full.
@@ -58,7 +58,7 @@ impl Sample<'_> {
         set_number(&mut datagram, udp::DESTINATION_PORT, self.destination_port);
         set_number(&mut datagram, udp::LENGTH, len as u16);
         let pseudo_header = [&ip[addresses], &[0, udp::PROTOCOL], &datagram[udp::LENGTH]].concat();
-        let sum = checksum(&[&pseudo_header[..], &datagram].concat());
+        let sum = checksum::of(&[&pseudo_header[..], &datagram].concat());
         set_number(
             &mut datagram,
             udp::CHECKSUM,
@@ -76,7 +76,7 @@ impl Sample<'_> {
         header.resize(ipv4::HEADER_LEN + 4 * self.options, NO_OPERATION);
         let len = header.len() + udp_len;
         set_number(&mut header, ipv4::LENGTH, len as u16);
-        let sum = checksum(&header);
+        let sum = checksum::of(&header);
         set_number(&mut header, ipv4::CHECKSUM, sum);
         header
     }
@@ -98,13 +98,4 @@ impl Sample<'_> {
         set_number(&mut headers, ipv6::LENGTH, len as u16);
         headers
     }
-}
-
-fn checksum(bytes: &[u8]) -> u16 {
-    let word = |pair: &[u8]| u64::from(pair[0]) << 8 | u64::from(*pair.get(1).unwrap_or(&0));
-    let mut sum: u64 = bytes.chunks(2).map(word).sum();
-    while sum > 0xffff {
-        sum = (sum & 0xffff) + (sum >> 16);
-    }
-    !(sum as u16)
 }

@@ -1,0 +1,133 @@
+//! One interface's sockets, of either kind.
+
+use std::io;
+
+use anyhow::{Context, ensure};
+use planecrypt_engine::Drops;
+use planecrypt_net::{
+    Batch, Interface, Offload, PacketOptions, PacketSocket, Poller, Redirect, XdpSocket,
+};
+
+use super::lane::Loss;
+
+/// No frame has this ethertype, so a socket bound to it receives nothing.
+const NO_ETHERTYPE: u16 = 0;
+/// The longest frame that the kernel makes of several, with its link headers.
+const LONGEST_COALESCED: usize = 65_536 + 64;
+
+/// The values of `--io`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Io {
+    /// AF_PACKET, which works on any interface
+    #[default]
+    Packet,
+    /// AF_XDP, which is faster, and needs a driver with XDP and finished checksums
+    Xdp,
+}
+
+pub struct Port {
+    interface: Interface,
+    /// With AF_XDP it only keeps the interface promiscuous.
+    packet: PacketSocket,
+    /// A socket for each queue, with AF_XDP.
+    queues: Vec<XdpSocket>,
+    _redirect: Option<Redirect>,
+    next_queue: usize,
+    receives: bool,
+}
+
+impl Port {
+    pub fn open(interface: &Interface, io: Io, receives: bool) -> anyhow::Result<Self> {
+        let options = PacketOptions {
+            ethertype: (io == Io::Xdp || !receives).then_some(NO_ETHERTYPE),
+            promiscuous: receives,
+            offloads: true,
+            ..PacketOptions::default()
+        };
+        let packet = PacketSocket::open(interface, options)?;
+        let (mut queues, mut redirect) = (Vec::new(), None);
+        if io == Io::Xdp {
+            queues.push(XdpSocket::bind(interface, 0)?);
+            if receives {
+                queues.extend((1..).map_while(|queue| XdpSocket::bind(interface, queue).ok()));
+                redirect = Some(Redirect::attach_all(interface, &queues)?);
+            }
+        }
+        Ok(Self {
+            interface: interface.clone(),
+            packet,
+            queues,
+            _redirect: redirect,
+            next_queue: 0,
+            receives,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.interface.name
+    }
+
+    /// The longest frame that can arrive.
+    pub fn max_len(&self) -> usize {
+        (self.queues.first()).map_or(LONGEST_COALESCED, |socket| socket.max_mtu() + 22)
+    }
+
+    pub fn watch(&self, poller: &Poller, flag: u64) -> io::Result<()> {
+        if !self.receives {
+            return Ok(());
+        }
+        if self.queues.is_empty() {
+            return poller.watch(&self.packet, flag);
+        }
+        (self.queues.iter()).try_for_each(|socket| poller.watch(socket, flag))
+    }
+
+    /// Fills `batch` with frames that are waiting, and gives their number. Queues take turns.
+    pub fn receive(&mut self, batch: &mut Batch) -> anyhow::Result<usize> {
+        if !self.receives {
+            return Ok(0);
+        }
+        for _ in 0..self.queues.len() {
+            self.next_queue = (self.next_queue + 1) % self.queues.len();
+            if self.queues[self.next_queue].receive(batch) > 0 {
+                return Ok(batch.len());
+            }
+        }
+        if !self.queues.is_empty() {
+            return Ok(0);
+        }
+        match self.packet.receive(batch) {
+            // The socket reports this once, and works again when the interface comes back up.
+            Err(error) if error.kind() == io::ErrorKind::NetworkDown => {
+                ensure!(
+                    self.interface.refreshed().is_ok(),
+                    "{} is gone",
+                    self.name()
+                );
+                Ok(0)
+            }
+            result => result.with_context(|| format!("cannot receive on {}", self.name())),
+        }
+    }
+
+    pub fn send<'a>(&mut self, frames: impl Iterator<Item = &'a [u8]>, losses: &mut Drops<Loss>) {
+        let sent = match self.queues.first_mut() {
+            Some(socket) => socket.send(frames),
+            None => self.packet.send(frames),
+        };
+        losses.add(Loss::SendFull, sent.full as u64);
+        losses.add(Loss::SendFailed, sent.failed as u64);
+    }
+
+    pub fn send_offloaded(&self, offload: Offload, frame: &[u8], losses: &mut Drops<Loss>) {
+        if self.packet.send_offloaded(offload, [frame]).is_err() {
+            losses.count(Loss::SendFailed);
+        }
+    }
+
+    /// The frames that the kernel dropped before they could be received.
+    pub fn drops(&self) -> u64 {
+        let queues = self.queues.iter().map(XdpSocket::drops);
+        queues.chain([self.packet.drops()]).flatten().sum()
+    }
+}

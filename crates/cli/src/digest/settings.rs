@@ -1,0 +1,76 @@
+//! The options that say which digest is meant, wherever it is computed.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use planecrypt_engine::digest::{Function, Operation, Placement};
+use planecrypt_io::keyfile;
+use planecrypt_primitives::{Algorithm, Hash};
+
+/// The last offset at which a digest fits the longest UDP payload.
+const LAST_FIELD: i64 = 65_527 - 32;
+
+#[derive(clap::Args)]
+pub struct Settings {
+    /// The function. Only hmac-sha256 authenticates [default: that with --key, else sha256]
+    #[arg(long, ignore_case = true, value_parser = algorithms())]
+    alg: Option<Algorithm>,
+    /// The key file for hmac-sha256, from `keygen`
+    #[arg(long, short, value_name = "KEYFILE")]
+    pub key: Option<PathBuf>,
+    /// Check digests instead of writing them: drop a wrong one's frame, and remove a trailer
+    #[arg(long, short)]
+    check: bool,
+    /// Keep the digest in the 32 bytes at this offset in the payload, instead of in a trailer
+    #[arg(long, value_name = "OFFSET", value_parser = clap::value_parser!(u16).range(..=LAST_FIELD))]
+    field: Option<u16>,
+}
+
+fn algorithms() -> impl TypedValueParser<Value = Algorithm> {
+    let names = Hash::NAMES.iter().copied();
+    PossibleValuesParser::new(names.chain([Algorithm::HmacSha256.name()]))
+        .try_map(|name| Algorithm::named(&name).ok_or("no such algorithm"))
+}
+
+impl Settings {
+    pub fn algorithm(&self) -> Algorithm {
+        self.alg.unwrap_or(match self.key {
+            Some(_) => Algorithm::HmacSha256,
+            None => Algorithm::Hash(Hash::Sha256),
+        })
+    }
+
+    /// Reads the key file, if the function has a key.
+    pub fn function(&self) -> anyhow::Result<Function> {
+        match (self.algorithm(), &self.key) {
+            (Algorithm::Hash(hash), None) => Ok(Function::Hash(hash)),
+            (Algorithm::Hash(hash), Some(_)) => {
+                bail!("{hash} takes no key and authenticates nothing; --key is for hmac-sha256")
+            }
+            (keyed, None) => bail!("{keyed} needs --key KEYFILE; `keygen` makes one"),
+            (_, Some(path)) => {
+                let secret = keyfile::read(path)?;
+                if keyfile::is_exposed(path) {
+                    let path = path.display();
+                    super::warn(format_args!(
+                        "warning: other users can read {path}; `chmod 600` it"
+                    ));
+                }
+                Ok(Function::Hmac(secret.digest_key()))
+            }
+        }
+    }
+
+    pub fn operation(&self) -> Operation {
+        if self.check {
+            Operation::Check
+        } else {
+            Operation::Write
+        }
+    }
+
+    pub fn placement(&self) -> Placement {
+        self.field.map_or(Placement::Trailer, Placement::Field)
+    }
+}
