@@ -1,0 +1,134 @@
+//! `planecrypt_function`: making the ciphers, and running any function.
+
+use std::ffi::c_int;
+use std::process;
+use std::sync::Mutex;
+
+use planecrypt_engine::{
+    Decrypter, DropReason, Encrypter, Frame, Opener, ReplayFilter, Sealer, Secret,
+};
+use planecrypt_primitives::{Aead, Kernel, Stream};
+
+use crate::arguments::{self, Text, required};
+use crate::error::{Result, construct, guard};
+use crate::frame::{self, CFrame};
+use crate::verdict;
+
+/// The link type of every frame that crosses the API.
+const ETHERNET: u16 = 1;
+
+type Body = dyn FnMut(&mut [Frame<'_>], &mut [i32]) + Send;
+
+pub struct Function {
+    body: Mutex<Box<Body>>,
+    /// The only process that may run it, if it makes nonces.
+    owner: Option<u32>,
+}
+
+impl Function {
+    /// See [`frame::lend`] for what `body` is given.
+    pub fn new(body: impl FnMut(&mut [Frame<'_>], &mut [i32]) + Send + 'static) -> Self {
+        Self {
+            body: Mutex::new(Box::new(body)),
+            owner: None,
+        }
+    }
+
+    fn making_nonces(self) -> Self {
+        let owner = Some(process::id());
+        Self { owner, ..self }
+    }
+
+    fn apply(&self, frames: &mut [CFrame]) -> Result<()> {
+        if self.owner.is_some_and(|owner| owner != process::id()) {
+            return Err("the function would repeat nonces after fork(); make a new one".into());
+        }
+        let mut body =
+            (self.body.lock()).map_err(|_| "the function failed before; make a new one")?;
+        frame::lend(frames, &mut *body);
+        Ok(())
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn planecrypt_new_sealer(
+    secret: Option<&Secret>,
+    suite: Text,
+    direction: c_int,
+) -> *mut Function {
+    construct(|| {
+        let suite = suite.parse("suite")?.unwrap_or(Aead::ChaCha20Poly1305);
+        let key = required(secret, "secret")?.seal_key(suite, arguments::direction(direction)?);
+        let mut sealer = Sealer::new(Kernel::best(), key)?;
+        Ok(Function::new(move |frames, _| sealer.seal(frames)).making_nonces())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn planecrypt_new_opener(
+    secret: Option<&Secret>,
+    direction: c_int,
+    replay_window: u32,
+) -> *mut Function {
+    construct(|| {
+        let (secret, direction) = (
+            required(secret, "secret")?,
+            arguments::direction(direction)?,
+        );
+        let opener = Opener::for_secret(Kernel::best(), secret, direction);
+        let mut filter = ReplayFilter::with_reach(replay_window);
+        Ok(Function::new(move |frames, _| {
+            opener.open(frames);
+            filter.filter(frames);
+            for frame in frames.iter_mut().filter(|it| it.link_type() != ETHERNET) {
+                frame.drop_for(DropReason::NotEthernet);
+            }
+        }))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn planecrypt_new_encrypter(secret: Option<&Secret>, cipher: Text) -> *mut Function {
+    construct(|| {
+        let cipher = cipher.parse("cipher")?.unwrap_or(Stream::ChaCha20);
+        let key = required(secret, "secret")?.cipher_key(cipher);
+        let mut encrypter = Encrypter::new(Kernel::best(), key)?;
+        Ok(Function::new(move |frames, _| encrypter.encrypt(frames)).making_nonces())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn planecrypt_new_decrypter(secret: Option<&Secret>) -> *mut Function {
+    construct(|| {
+        let decrypter = Decrypter::for_secret(Kernel::best(), required(secret, "secret")?);
+        Ok(Function::new(move |frames, _| decrypter.decrypt(frames)))
+    })
+}
+
+/// # Safety
+///
+/// `frames` is null or points to `count` frames.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn planecrypt_apply(
+    function: Option<&Function>,
+    frames: *mut CFrame,
+    count: usize,
+) -> c_int {
+    let mut frames = match (frames.is_null(), count) {
+        (_, 0) => Some(&mut [][..]),
+        (true, _) => None,
+        // SAFETY: the caller's promise.
+        (false, _) => Some(unsafe { std::slice::from_raw_parts_mut(frames, count) }),
+    };
+    let run = || required(function, "function")?.apply(required(frames.as_deref_mut(), "frames")?);
+    if guard(run).is_some() {
+        return 0;
+    }
+    for frame in frames.unwrap_or_default() {
+        frame.drop_for(verdict::FAILED);
+    }
+    -1
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn planecrypt_function_free(_function: Option<Box<Function>>) {}
