@@ -71,11 +71,11 @@ pub fn run(
     let stop = StopSignals::catch().context("cannot catch signals")?;
     let mut near = Port::open(&from, options.io, true)?;
     let mut far = Port::open(&to, options.io, !options.one_way)?;
-    let poller = Poller::new()?;
-    poller.watch(&stop, STOP)?;
+    let mut poller = Poller::default();
+    poller.watch(&stop, STOP);
     if !options.busy_poll {
-        near.watch(&poller, FRAMES)?;
-        far.watch(&poller, FRAMES)?;
+        near.watch(&mut poller, FRAMES);
+        far.watch(&mut poller, FRAMES);
     }
     let mut onward = Lane::new(&near, Some(digester.with_mtu(to.mtu)));
     let mut back = Lane::new(&far, None);

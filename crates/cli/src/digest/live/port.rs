@@ -72,14 +72,12 @@ impl Port {
         (self.queues.first()).map_or(LONGEST_COALESCED, |socket| socket.max_mtu() + 22)
     }
 
-    pub fn watch(&self, poller: &Poller, flag: u64) -> io::Result<()> {
-        if !self.receives {
-            return Ok(());
+    pub fn watch(&self, poller: &mut Poller, flag: u64) {
+        match &self.queues[..] {
+            _ if !self.receives => {}
+            [] => poller.watch(&self.packet, flag),
+            queues => queues.iter().for_each(|socket| poller.watch(socket, flag)),
         }
-        if self.queues.is_empty() {
-            return poller.watch(&self.packet, flag);
-        }
-        (self.queues.iter()).try_for_each(|socket| poller.watch(socket, flag))
     }
 
     /// Fills `batch` with frames that are waiting, and gives their number. Queues take turns.
