@@ -21,6 +21,7 @@ mod schedule;
 mod spec;
 mod target;
 mod trace;
+pub mod xdp;
 
 pub use entries::{Entries, Entry, Match};
 pub use error::Error;

@@ -1,0 +1,112 @@
+//! `rounds.h`: the round functions, and the constants that go with them.
+
+use planecrypt_primitives::Stream;
+use planecrypt_primitives::rounds::ascon::{self, Mode};
+use planecrypt_primitives::rounds::{Core, sha256};
+
+use super::function::Function;
+
+const ROTATIONS: &str = "\
+INLINE u32 rotl32(u32 word, int bits) { return word << bits | word >> (32 - bits); }
+INLINE u64 rotl64(u64 word, int bits) { return word << bits | word >> (64 - bits); }
+INLINE u64 twice(u32 word) { return (u64)word << 32 | word; }
+
+";
+
+pub(super) fn header() -> String {
+    let most = Stream::ALL.iter().map(|stream| stream.rounds() / 2).max();
+    [
+        ROTATIONS.into(),
+        format!("#define MAX_DOUBLE_ROUNDS {}\n", most.unwrap_or_default()),
+        format!(
+            "#define FORRO14_DOUBLE_ROUNDS {}\n\n",
+            Stream::Forro14.rounds() / 2
+        ),
+        core("chacha", Core::ChaCha),
+        core("forro", Core::Forro),
+        ascon(),
+        sha256(),
+    ]
+    .concat()
+}
+
+fn core(name: &str, core: Core) -> String {
+    let function = Function::new(32);
+    let mut state = function.array("state");
+    core.round(&mut state, 0);
+    core.round(&mut state, 1);
+    let signature = format!("{name}_double_round(u32 state[16])");
+
+    let layout = core.layout();
+    let constant = list(layout.constant_words.map(u64::from));
+    let mut text = format!("#define {}_CONSTANT {constant}\n", name.to_uppercase());
+    for (part, places) in [
+        ("KEY", &layout.key[..]),
+        ("POSITION", &layout.position),
+        ("CONSTANT", &layout.constant),
+    ] {
+        let places = list(places.iter().map(|&place| place as u64));
+        text += &format!("#define {}_{part}_PLACES {places}\n", name.to_uppercase());
+    }
+    text + &function.finish(&signature, &state)
+}
+
+fn ascon() -> String {
+    let constants = list((0..ascon::ROUNDS).map(ascon::round_constant));
+    let mut text = format!("#define ASCON_ROUNDS {}\n", ascon::ROUNDS);
+    text += &format!("#define ASCON_ROUND_CONSTANTS {constants}\n");
+    for (name, mode) in [
+        ("AEAD128", Mode::AEAD128),
+        ("AEAD_V12", Mode::AEAD_V12),
+        ("HASH256", Mode::HASH256),
+        ("HASH_V12", Mode::HASH_V12),
+    ] {
+        text += &format!(
+            "#define ASCON_{name} ((struct ascon_mode){{ .iv = {:#x}, .domain_separator = {:#x}, \
+             .rate = {}, .block_rounds = {}, .big_endian = {}, .padding = {:#x} }})\n",
+            mode.iv,
+            mode.domain_separator(),
+            mode.rate,
+            mode.block_rounds,
+            u8::from(mode.big_endian),
+            mode.padding(),
+        );
+    }
+    for (name, mode) in [("HASH256", Mode::HASH256), ("HASH_V12", Mode::HASH_V12)] {
+        let mut state = [mode.iv, 0, 0, 0, 0];
+        ascon::permute(&mut state, ascon::ROUNDS);
+        text += &format!("#define ASCON_{name}_INITIAL {}\n", list(state));
+    }
+    let function = Function::new(64);
+    let mut state = function.array("state");
+    ascon::round(&mut state, function.input("constant"));
+    text + &function.finish("ascon_round(u64 state[5], u64 constant)", &state)
+}
+
+fn sha256() -> String {
+    let mut text = format!(
+        "#define SHA256_INITIAL {}\n",
+        list(sha256::INITIAL.map(u64::from))
+    );
+    let constants = list(sha256::ROUND_CONSTANTS.map(u64::from));
+    text += &format!("#define SHA256_ROUND_CONSTANTS {constants}\n");
+
+    let function = Function::new(32);
+    let mut window = function.array("window");
+    sha256::extend(&mut window, 16);
+    text += &function.finish(
+        "sha256_extend(u32 state[1], const u32 window[16])",
+        &window[..1],
+    );
+
+    let function = Function::new(32);
+    let mut state = function.array("state");
+    sha256::round(&mut state, function.input("input"));
+    text + &function.finish("sha256_round(u32 state[8], u32 input)", &state)
+}
+
+/// An array's initialiser.
+fn list(values: impl IntoIterator<Item = u64>) -> String {
+    let values: Vec<_> = values.into_iter().map(|it| format!("{it:#x}")).collect();
+    format!("{{ {} }}", values.join(", "))
+}
