@@ -1,1 +1,43 @@
 //! Packet functions in the kernel.
+//!
+//! [`attach`] puts a [`Function`] in an interface's receive path, where it stays after the process
+//! has ended; [`Attachment::find`] gets hold of it again. A [`Program`] runs the same code on
+//! frames that the caller supplies, and [`calc`] runs one algorithm. All need Linux 5.18 and root.
+//!
+//! ```no_run
+//! use planecrypt_engine::{Direction, Secret};
+//! use planecrypt_primitives::Aead;
+//! use planecrypt_xdp::{Function, Options, attach};
+//!
+//! let key = Secret::generate()?.seal_key(Aead::AsconAead128, Direction::Forward);
+//! let options = Options { to: Some("wan0".into()), ..Options::default() };
+//! let attachment = attach("lan0", &Function::Seal { key, destination: [0xff; 6] }, &options)?;
+//! println!("{} frames sealed", attachment.status()?.counters.get("processed"));
+//! attachment.detach()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod attachment;
+mod calc;
+mod checkup;
+mod counters;
+mod devices;
+mod error;
+mod function;
+mod keys;
+mod layout;
+mod maps;
+mod program;
+mod steering;
+mod sys;
+#[cfg(test)]
+mod tests;
+
+pub use attachment::{Attachment, Options, Status, attach, detach};
+pub use calc::{CalcInput, MAX_CALC_LEN, calc};
+pub use counters::Counters;
+pub use devices::DeviceTable;
+pub use error::Error;
+pub use function::{Digest, Function};
+pub use program::{Program, Verdict, is_built};
+pub use steering::{DEFAULT_CROSSOVER, Path, Rule, Software, SoftwareReport};

@@ -1,0 +1,59 @@
+// Turns each authentic sealed frame back into the frame within it, once, and drops all else.
+
+#include "replay.h"
+#include "sealed.h"
+
+// Checks the tag, and only then moves the replay window.
+GLOBAL int authenticate(struct work *w, const struct key *key, u32 suite, u64 inner_len)
+{
+	if (!w || !key)
+		return OUTCOME_UNKNOWN_KEY;
+	const u8 *header = sealed_header(w);
+	struct stream_name name = { .suite = suite };
+	copy(name.id, header + SEALED_STREAM_ID, SEALED_STREAM_ID_LEN);
+	struct stream *stream = bpf_map_lookup_elem(&streams, &name);
+	const int is_new = !stream;
+	if (is_new) {
+		stream = entry(&new_stream, 0);
+		if (!stream)
+			return OUTCOME_TOO_MANY_STREAMS;
+		if (is_stream(key))
+			stream_subkey(w, key, stream->subkey);
+	}
+	struct message message = sealed_start(w, key, stream->subkey, inner_len);
+	if (!aead_open(w, key, &message, header + SEALED_TAG))
+		return OUTCOME_BAD_TAG;
+	if (is_new)
+		stream = add_stream(&name, stream);
+	return stream ? admit(stream, get32(header + SEALED_COUNTER)) : OUTCOME_TOO_MANY_STREAMS;
+}
+
+INLINE enum outcome transform(struct xdp_md *frame, const struct settings *set, struct work *w)
+{
+	u8 *header = sealed_header(w);
+	u64 len = read_frame(frame, header);
+	if (!len)
+		return OUTCOME_TOO_LONG;
+	if (get16(header + ETHERNET_ETHERTYPE) != SEALED_ETHERTYPE)
+		return OUTCOME_NOT_SEALED;
+	if (len <= SEALED_VERSION_AND_SUITE)
+		return OUTCOME_TRUNCATED;
+	if (header[SEALED_VERSION_AND_SUITE] >> 4 != SEALED_VERSION)
+		return OUTCOME_UNKNOWN_VERSION;
+	u32 suite = header[SEALED_VERSION_AND_SUITE] & 0xf;
+	if (suite < 1 || suite > SEALED_SUITES)
+		return OUTCOME_UNKNOWN_SUITE;
+	u64 inner_len = header[SEALED_LENGTH] << 16 | get16(header + SEALED_LENGTH + 1);
+	if (len < SEALED_HEADER_LEN + inner_len)
+		return OUTCOME_TRUNCATED;
+	const struct key *key = entry(&keys, suite);
+	if (!key || key->kind == KIND_NONE || key->id != get16(header + SEALED_KEY_ID))
+		return OUTCOME_UNKNOWN_KEY;
+
+	enum outcome outcome = authenticate(w, key, suite, inner_len);
+	if (outcome != OUTCOME_PROCESSED)
+		return outcome;
+	if (get16(header + SEALED_LINK_TYPE) != ETHERNET_LINK_TYPE)
+		return OUTCOME_NOT_ETHERNET;
+	return write_frame(frame, set, len, w->bytes + PAYLOAD_AT, inner_len);
+}

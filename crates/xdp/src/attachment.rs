@@ -1,0 +1,312 @@
+//! Attaches a program to an interface, and finds it there again.
+
+use std::os::fd::{AsFd, AsRawFd};
+
+use aya::maps::XskMap;
+use aya::programs::{ProgramInfo, loaded_programs};
+use planecrypt_net::Interface;
+use planecrypt_wire::ethernet;
+
+use crate::error::{Doing, Error};
+use crate::function::unpadded;
+use crate::layout::{Key, LAYOUT_VERSION, Settings};
+use crate::maps::Maps;
+use crate::program::{NAME, XDP_PASS, XDP_REDIRECT, XDP_TX, unattached};
+use crate::sys::link::Link;
+use crate::{Counters, DeviceTable, Function, Program, Rule, checkup, devices, steering};
+
+/// How to [`attach`].
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The interface that frames leave by. Without one, they go to this host's network stack.
+    pub to: Option<String>,
+    /// Run above the driver, which is slower but works on any interface.
+    pub generic: bool,
+    /// Take the place of one of our own programs, without a gap.
+    pub replace: bool,
+    /// Attach even if the frames would be lost on their way out.
+    pub force: bool,
+}
+
+/// One of our programs on an interface. Dropping this leaves it there.
+pub struct Attachment {
+    pub(crate) link: Link,
+    pub(crate) maps: Maps,
+    pub(crate) settings: Settings,
+    id: u32,
+}
+
+/// What an [`Attachment`] is, and what it has done.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Status {
+    /// The interface that it is attached to.
+    pub interface: String,
+    /// The interface that frames leave by, unless they go to the host.
+    pub to: Option<String>,
+    /// The [name](Function::name) of its function.
+    pub function: String,
+    /// The algorithm, unless each frame names its own.
+    pub algorithm: Option<String>,
+    /// What its frames call their key.
+    pub key_id: Option<u16>,
+    /// Whether it runs above the driver.
+    pub generic: bool,
+    /// The kernel's number for the program.
+    pub program_id: u32,
+    /// The rules of `digest`.
+    pub rules: Option<Vec<Rule>>,
+    /// How many devices `attest` knows.
+    pub devices: Option<usize>,
+    /// What became of the frames.
+    pub counters: Counters,
+    /// See [`Attachment::warnings`].
+    pub warnings: Vec<String>,
+}
+
+/// Attaches `function` to `interface`. All else is done first, so a failure changes nothing.
+pub fn attach(
+    interface: &str,
+    function: &Function,
+    options: &Options,
+) -> Result<Attachment, Error> {
+    let (ingress, own) = look_up(interface)?;
+    let egress = options.to.as_deref().map(look_up).transpose()?;
+    let old = match our_program(&ingress)? {
+        Some(_) if !options.replace => return Err(Error::Attached(ingress.name)),
+        Some(_) if ingress.is_generic != options.generic => {
+            return Err(Error::Invalid(format!(
+                "--replace cannot switch to or from --generic: detach from {interface} first"
+            )));
+        }
+        old => old
+            .map(|old| old.fd())
+            .transpose()
+            .doing("open the old program")?,
+    };
+
+    let mut settings = unattached();
+    settings.verdict = XDP_PASS;
+    settings.addresses[ethernet::SOURCE].copy_from_slice(&own.mac);
+    if let Some((egress, Interface { mac, .. })) = &egress {
+        let is_checked = !options.generic && !options.force;
+        if let Some(problem) = checkup::black_hole(&ingress, egress).filter(|_| is_checked) {
+            return Err(Error::WouldLose(problem));
+        }
+        settings.verdict = if egress.index == ingress.index {
+            XDP_TX
+        } else {
+            XDP_REDIRECT
+        };
+        (settings.egress, settings.mtu) = (egress.index, egress.mtu);
+        settings.addresses[ethernet::SOURCE].copy_from_slice(mac);
+    }
+    let program = Program::load_for(function, settings, Some(&ingress.name))?;
+    let (id, settings) = (program.id()?, program.maps.read("settings", 0)?);
+
+    let old = old.as_ref().map(AsFd::as_fd);
+    match ingress.swap_program(old, Some(program.fd()), options.generic) {
+        Err(error) if error.kind() == std::io::ErrorKind::Unsupported && !options.generic => {
+            return Err(Error::Invalid(format!(
+                "cannot attach in the driver of {interface} ({error}): try --generic"
+            )));
+        }
+        other => other.doing(format!("attach to {interface}"))?,
+    }
+    let link = Link {
+        program: Some(id),
+        is_generic: options.generic,
+        ..ingress
+    };
+    Ok(Attachment {
+        link,
+        maps: program.maps,
+        settings,
+        id,
+    })
+}
+
+/// Removes our program from `interface`, whichever version of planecrypt attached it.
+pub fn detach(interface: &str) -> Result<(), Error> {
+    let (link, _) = look_up(interface)?;
+    let program = our_program(&link)?.ok_or_else(|| Error::NotAttached(interface.into()))?;
+    remove(&link, &program)
+}
+
+fn remove(link: &Link, program: &ProgramInfo) -> Result<(), Error> {
+    let action = format!("detach from {}", link.name);
+    let fd = program.fd().doing(&action)?;
+    link.swap_program(Some(fd.as_fd()), None, link.is_generic)
+        .doing(action)
+}
+
+fn look_up(name: &str) -> Result<(Link, Interface), Error> {
+    let interface = Interface::by_name(name)?;
+    if !interface.ethernet {
+        return Err(Error::Invalid(format!(
+            "{name} is not an Ethernet interface"
+        )));
+    }
+    Ok((
+        Link::get(interface.index).doing(format!("look up {name}"))?,
+        interface,
+    ))
+}
+
+/// The interface's program. It is an error if that is someone else's.
+fn our_program(link: &Link) -> Result<Option<ProgramInfo>, Error> {
+    let Some(id) = link.program else {
+        return Ok(None);
+    };
+    match program(id)? {
+        program if program.name() == NAME.as_bytes() => Ok(Some(program)),
+        _ => Err(Error::Foreign {
+            interface: link.name.clone(),
+            id,
+        }),
+    }
+}
+
+fn program(id: u32) -> Result<ProgramInfo, Error> {
+    let mut failure = Error::Invalid("the interface's program has just changed: try again".into());
+    for program in loaded_programs() {
+        match program.doing("look at the XDP program") {
+            Ok(program) if program.id() == id => return Ok(program),
+            Err(error @ Error::Privilege(_)) => failure = error,
+            // Other programs come and go.
+            _ => {}
+        }
+    }
+    Err(failure)
+}
+
+impl Attachment {
+    /// Our program on `interface`.
+    pub fn find(interface: &str) -> Result<Self, Error> {
+        let (link, _) = look_up(interface)?;
+        let program = our_program(&link)?.ok_or_else(|| Error::NotAttached(interface.into()))?;
+        let maps = Maps::of(&program)?;
+        match maps.read::<Settings>("settings", 0) {
+            Ok(settings) if settings.version == LAYOUT_VERSION => Ok(Self {
+                link,
+                maps,
+                settings,
+                id: program.id(),
+            }),
+            _ => Err(Error::Invalid(format!(
+                "another version of planecrypt is attached to {interface}: replace or detach it"
+            ))),
+        }
+    }
+
+    /// Our programs on all the interfaces of this network namespace.
+    pub fn all() -> Result<Vec<Self>, Error> {
+        let names = crate::sys::link::names().doing("list the interfaces")?;
+        let has_program =
+            |name: &&String| look_up(name).is_ok_and(|(link, _)| link.program.is_some());
+        let found = names
+            .iter()
+            .filter(has_program)
+            .map(|name| Self::find(name));
+        found
+            .filter(|found| !matches!(found, Err(Error::Foreign { .. })))
+            .collect()
+    }
+
+    /// Removes the program, if it is still the one on the interface.
+    pub fn detach(self) -> Result<(), Error> {
+        remove(&self.link, &program(self.id)?)
+    }
+
+    /// Replaces the rules of `digest`. Each frame meets either all the old rules or all the new.
+    pub fn steer(&mut self, rules: &[Rule]) -> Result<(), Error> {
+        self.require("digest")?;
+        steering::install(&mut self.maps, rules, Some(&self.link.name))
+    }
+
+    /// Gives the software path of one receive queue to an `AF_XDP` socket, until that is closed.
+    pub fn add_socket(&mut self, queue: u32, socket: impl AsFd) -> Result<(), Error> {
+        self.require("digest")?;
+        let mut sockets: XskMap<_> = self.maps.get_mut("sockets")?;
+        sockets
+            .set(queue, socket.as_fd().as_raw_fd(), 0)
+            .doing("install the socket")
+    }
+
+    /// Replaces the devices of `attest`. One that is in both tables is never missing.
+    pub fn set_devices(&mut self, table: &DeviceTable) -> Result<(), Error> {
+        self.require("attest")?;
+        devices::install(&mut self.maps, table)
+    }
+
+    /// What became of the frames so far.
+    pub fn counters(&self) -> Result<Counters, Error> {
+        Counters::read(&self.maps)
+    }
+
+    /// The settings of the interfaces that lose or damage frames, each with its fix.
+    pub fn warnings(&self) -> Vec<String> {
+        let egress = self.egress();
+        let mut warnings = checkup::warnings(&self.link, egress.as_ref(), &self.settings);
+        match egress {
+            Some(egress) if !self.link.is_generic => {
+                warnings.extend(checkup::black_hole(&self.link, &egress));
+            }
+            None if self.settings.verdict != XDP_PASS => {
+                warnings.push("the interface that frames leave by has gone".into());
+            }
+            _ => {}
+        }
+        warnings
+    }
+
+    /// All that there is to know about it, but its keys.
+    pub fn status(&self) -> Result<Status, Error> {
+        let function = unpadded(&self.settings.function);
+        let key = (self.maps.has("senders") && self.settings.reverse == 0).then(|| {
+            self.maps
+                .read::<Key>("keys", self.settings.key)
+                .map(zeroize::Zeroizing::new)
+        });
+        let gone = || format!("if{}", self.settings.egress);
+        Ok(Status {
+            interface: self.link.name.clone(),
+            to: (self.settings.verdict != XDP_PASS)
+                .then(|| self.egress().map_or_else(gone, |link| link.name)),
+            algorithm: Some(unpadded(&self.settings.algorithm)).filter(|name| !name.is_empty()),
+            key_id: key.transpose()?.map(|key| key.id as u16),
+            generic: self.link.is_generic,
+            program_id: self.id,
+            rules: self
+                .maps
+                .has("rules")
+                .then(|| steering::installed(&self.maps))
+                .transpose()?,
+            devices: (function == "attest")
+                .then(|| devices::installed(&self.maps).map(|ids| ids.len()))
+                .transpose()?,
+            counters: self.counters()?,
+            warnings: self.warnings(),
+            function,
+        })
+    }
+
+    pub(crate) fn egress(&self) -> Option<Link> {
+        (self.settings.verdict != XDP_PASS).then(|| Link::get(self.settings.egress).ok())?
+    }
+
+    /// Whether the program is still on the interface.
+    pub(crate) fn is_current(&self) -> bool {
+        Link::get(self.link.index).is_ok_and(|link| link.program == Some(self.id))
+    }
+
+    pub(crate) fn require(&self, wanted: &str) -> Result<(), Error> {
+        let (function, name) = (unpadded(&self.settings.function), &self.link.name);
+        if function.starts_with(wanted) {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "this needs {wanted}, and {name} runs {function}"
+        )))
+    }
+}

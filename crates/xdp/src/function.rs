@@ -1,0 +1,177 @@
+//! The functions, and what each puts in its program's maps.
+
+use planecrypt_engine::digest::{self, Operation, Placement};
+use planecrypt_engine::{CipherKey, SealKey};
+use planecrypt_primitives::Algorithm;
+use planecrypt_wire::cipher::algorithm_number;
+use planecrypt_wire::ethernet::Address;
+use planecrypt_wire::sealed::suite_number;
+
+use crate::layout::Settings;
+use crate::maps::Maps;
+use crate::program::object;
+use crate::{DeviceTable, Error, Rule, devices, keys, steering};
+
+/// What a program does to each frame that arrives.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Function {
+    /// Sends it on as it is.
+    Forward,
+    /// Seals it.
+    Seal {
+        /// The key, which also names the suite.
+        key: SealKey,
+        /// The address that sealed frames go to.
+        destination: Address,
+    },
+    /// Opens it with one of these keys, of which each suite may have one.
+    Open(Vec<SealKey>),
+    /// Encrypts its payload, without authentication.
+    Encrypt(CipherKey),
+    /// Decrypts its payload with one of these keys, of which each cipher may have one.
+    Decrypt(Vec<CipherKey>),
+    /// Writes or checks a digest of its UDP payload, or steers it elsewhere.
+    Digest(Digest, Vec<Rule>),
+    /// Checks a device's proof. Frames that are not about attestation go to the host.
+    Attest {
+        /// The devices that it knows.
+        devices: DeviceTable,
+        /// The most wrong proofs a second of which the controller is told.
+        hint_rate: u32,
+    },
+    /// Passes a controller's attestation request on to devices. Other frames go to the host.
+    Relay,
+}
+
+/// Which digest, where it lies, and what to do with it.
+#[derive(Clone, Debug)]
+pub struct Digest {
+    /// The hash or the MAC.
+    pub function: digest::Function,
+    /// Whether to write or to check.
+    pub operation: Operation,
+    /// A trailer or a field.
+    pub placement: Placement,
+    /// Whether fragments go on unchanged and unchecked, where they would be dropped.
+    pub passes_fragments: bool,
+}
+
+impl Function {
+    /// The name in reports.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Forward => "forward",
+            Self::Seal { .. } => "seal",
+            Self::Open(_) => "open",
+            Self::Encrypt(_) => "encrypt",
+            Self::Decrypt(_) => "decrypt",
+            Self::Digest(digest, _) if digest.operation == Operation::Check => "digest-check",
+            Self::Digest(..) => "digest-write",
+            Self::Attest { .. } => "attest",
+            Self::Relay => "relay",
+        }
+    }
+
+    fn algorithm(&self) -> &'static str {
+        match self {
+            Self::Seal { key, .. } => key.suite.name(),
+            Self::Encrypt(key) => key.algorithm.name(),
+            Self::Digest(digest, _) => match &digest.function {
+                digest::Function::Hash(hash) => hash.name(),
+                digest::Function::Hmac(_) => Algorithm::HmacSha256.name(),
+            },
+            _ => "",
+        }
+    }
+
+    pub(crate) fn object(&self) -> &'static [u8] {
+        match self {
+            Self::Forward => object!("forward"),
+            Self::Seal { .. } => object!("seal"),
+            Self::Open(_) => object!("open"),
+            Self::Encrypt(_) | Self::Decrypt(_) => object!("cipher"),
+            Self::Digest(..) => object!("digest"),
+            Self::Attest { .. } | Self::Relay => object!("attest"),
+        }
+    }
+
+    /// How many entries the map `devices` may come to hold.
+    pub(crate) fn device_capacity(&self) -> u32 {
+        match self {
+            Self::Attest { devices, .. } => devices.capacity(),
+            _ => 1,
+        }
+    }
+
+    /// Fills the maps of a program for `interface`, and completes its `settings`.
+    pub(crate) fn install(
+        &self,
+        maps: &mut Maps,
+        settings: &mut Settings,
+        interface: Option<&str>,
+    ) -> Result<(), Error> {
+        (settings.function, settings.algorithm) = (padded(self.name()), padded(self.algorithm()));
+        match self {
+            Self::Forward => {}
+            Self::Seal { key, destination } => {
+                settings.key = install_seal_key(maps, key)?;
+                settings.addresses[..destination.len()].copy_from_slice(destination);
+                keys::seed_senders(maps, 0)?;
+            }
+            Self::Open(keys) => {
+                keys.iter()
+                    .try_for_each(|key| install_seal_key(maps, key).map(drop))?;
+            }
+            Self::Encrypt(key) => {
+                settings.key = install_cipher_key(maps, key)?;
+                keys::seed_senders(maps, 0)?;
+            }
+            Self::Decrypt(keys) => {
+                settings.reverse = 1;
+                keys.iter()
+                    .try_for_each(|key| install_cipher_key(maps, key).map(drop))?;
+            }
+            Self::Digest(digest, rules) => {
+                settings.reverse = (digest.operation == Operation::Check).into();
+                settings.passes_fragments = digest.passes_fragments.into();
+                if let Placement::Field(offset) = digest.placement {
+                    (settings.has_field, settings.field) = (1, offset.into());
+                }
+                maps.write("keys", settings.key, &*keys::digest(&digest.function)?)?;
+                steering::install(maps, rules, interface)?;
+            }
+            Self::Attest { devices, hint_rate } => {
+                let interval = 1_000_000_000_u32.checked_div(*hint_rate);
+                settings.hint_ns = interval.map_or(0, |ns| ns.max(1));
+                devices::install(maps, devices)?;
+            }
+            Self::Relay => settings.reverse = 1,
+        }
+        Ok(())
+    }
+}
+
+fn install_seal_key(maps: &mut Maps, key: &SealKey) -> Result<u32, Error> {
+    let number = suite_number(key.suite).into();
+    maps.write("keys", number, &*keys::aead(key.suite, &key.key, key.id)?)?;
+    Ok(number)
+}
+
+fn install_cipher_key(maps: &mut Maps, key: &CipherKey) -> Result<u32, Error> {
+    let number = algorithm_number(key.algorithm).into();
+    maps.write(
+        "keys",
+        number,
+        &*keys::stream(key.algorithm, &key.key, key.id)?,
+    )?;
+    Ok(number)
+}
+
+fn padded<const N: usize>(text: &str) -> [u8; N] {
+    std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(0))
+}
+
+pub(crate) fn unpadded(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').into()
+}

@@ -1,0 +1,83 @@
+//! Keys and stream ids, in the forms that the programs read.
+
+use aya::maps::{PerCpuArray, PerCpuValues};
+use planecrypt_engine::digest::Function as DigestFunction;
+use planecrypt_primitives::rounds::Core;
+use planecrypt_primitives::{Aead, Hash, Key as Secret, Stream};
+use zeroize::Zeroizing;
+
+use crate::error::{Doing, Error};
+use crate::layout::{Key, Kind, Sender};
+use crate::maps::Maps;
+
+pub(crate) type Entry = Zeroizing<Key>;
+
+pub(crate) fn stream(algorithm: Stream, secret: &Secret, id: u16) -> Result<Entry, Error> {
+    let mut key = match algorithm.core() {
+        Core::ChaCha => keyed(Kind::Chacha, secret, id),
+        Core::Forro => keyed(Kind::Forro, secret, id),
+        _ => return Err(unsupported(algorithm.name())),
+    };
+    key.double_rounds = algorithm.rounds() / 2;
+    key.extended = algorithm.is_extended().into();
+    Ok(key)
+}
+
+pub(crate) fn aead(algorithm: Aead, secret: &Secret, id: u16) -> Result<Entry, Error> {
+    match (algorithm, algorithm.stream()) {
+        (_, Some(cipher)) => stream(cipher, secret, id),
+        (Aead::AsconAead128, _) => Ok(keyed(Kind::AsconAead128, secret, id)),
+        (Aead::Ascon128V12, _) => Ok(keyed(Kind::AsconAeadV12, secret, id)),
+        _ => Err(unsupported(algorithm.name())),
+    }
+}
+
+pub(crate) fn digest(function: &DigestFunction) -> Result<Entry, Error> {
+    let mut key = Entry::default();
+    key.kind = match function {
+        DigestFunction::Hash(Hash::Sha256) => Kind::Sha256,
+        DigestFunction::Hash(Hash::AsconHash256) => Kind::AsconHash256,
+        DigestFunction::Hash(Hash::AsconHashV12) => Kind::AsconHashV12,
+        DigestFunction::Hash(other) => return Err(unsupported(other.name())),
+        DigestFunction::Hmac(states) => {
+            key.words.copy_from_slice(states.expose().as_flattened());
+            Kind::HmacSha256
+        }
+    } as u32;
+    Ok(key)
+}
+
+fn keyed(kind: Kind, secret: &Secret, id: u16) -> Entry {
+    let mut key = Entry::default();
+    (key.kind, key.id) = (kind as u32, id.into());
+    for (word, bytes) in key.words.iter_mut().zip(secret.expose().as_chunks().0) {
+        *word = u32::from_le_bytes(*bytes);
+    }
+    key
+}
+
+fn unsupported(name: &str) -> Error {
+    Error::Invalid(format!("the XDP programs do not have {name}"))
+}
+
+/// Gives every CPU that could ever come online a random stream id, whose counter starts at `next`.
+pub(crate) fn seed_senders(maps: &mut Maps, next: u64) -> Result<(), Error> {
+    let cpus = aya::util::nr_cpus()
+        .map_err(|(_, error)| error)
+        .doing("count the CPUs")?;
+    let mut senders = vec![
+        Sender {
+            next,
+            seeded: 1,
+            ..Sender::default()
+        };
+        cpus
+    ];
+    for word in senders.iter_mut().flat_map(|sender| &mut sender.stream_id) {
+        *word = getrandom::u32().doing("get random bytes")?;
+    }
+    let action = "install the stream ids";
+    let mut map: PerCpuArray<_, Sender> = maps.get_mut("senders")?;
+    map.set(0, PerCpuValues::try_from(senders).doing(action)?, 0)
+        .doing(action)
+}

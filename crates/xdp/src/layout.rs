@@ -1,0 +1,238 @@
+//! What the programs and their loader share. The build script turns this file into `layout.h`.
+//!
+//! No structure here has padding, so any bytes make one, and all of its bytes are defined.
+
+/// Declares constants, enums and structures, and `c_header`, which gives them as C.
+macro_rules! shared {
+    (
+        $($(#[$const_doc:meta])* const $constant:ident: $const_type:ty = $value:expr;)*
+        ---
+        $($(#[$enum_doc:meta])* enum $enum:ident { $($(#[$variant_doc:meta])* $variant:ident,)* })*
+        ---
+        $($(#[$doc:meta])* struct $struct:ident {
+            $($(#[$field_doc:meta])* $field:ident: $type:tt,)*
+        })*
+    ) => {
+        $($(#[$const_doc])* pub const $constant: $const_type = $value;)*
+        $(
+            $(#[$enum_doc])*
+            #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+            #[allow(dead_code)]
+            pub enum $enum { $($(#[$variant_doc])* $variant,)* }
+
+            #[allow(dead_code)]
+            impl $enum {
+                pub const ALL: &[Self] = &[$(Self::$variant,)*];
+            }
+        )*
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Default)]
+            #[repr(C)]
+            pub struct $struct { $($(#[$field_doc])* pub $field: $type,)* }
+
+            const _: () = assert!(size_of::<$struct>() == 0 $(+ size_of::<$type>())*);
+        )*
+
+        #[allow(dead_code)]
+        pub fn c_header() -> String {
+            let mut text = String::from("#pragma once\n");
+            $(text += &format!("#define {} {}\n", stringify!($constant), $constant);)*
+            $(
+                let name = snake_case(stringify!($enum));
+                text += &format!("enum {name} {{\n");
+                $(text += &format!("\t{name}_{},\n", snake_case(stringify!($variant))).to_uppercase();)*
+                text += &format!("\t{}_COUNT\n}};\n", name.to_uppercase());
+            )*
+            $(
+                text += &format!("struct {} {{\n", snake_case(stringify!($struct)));
+                $(text += &c_field!($field: $type);)*
+                text += "};\n";
+            )*
+            text
+        }
+    };
+}
+
+macro_rules! c_field {
+    ($name:ident: [$type:ident; $len:literal]) => {
+        format!("\t{} {}[{}];\n", stringify!($type), stringify!($name), $len)
+    };
+    ($name:ident: $type:ident) => {
+        format!("\t{} {};\n", stringify!($type), stringify!($name))
+    };
+}
+
+pub fn snake_case(name: &str) -> String {
+    let words = name.chars().map(|letter| match letter.is_uppercase() {
+        true => format!("_{}", letter.to_lowercase()),
+        false => letter.into(),
+    });
+    words.collect::<String>().trim_start_matches('_').into()
+}
+
+shared! {
+    /// The version of everything in this file.
+    const LAYOUT_VERSION: u32 = 1;
+    /// The longest frame that a program takes.
+    const MAX_LEN: usize = 16_384;
+    /// Where associated data lies in a program's buffer.
+    const AD_AT: usize = 256;
+    /// How many bytes after a message a cipher may overwrite.
+    const SLACK: usize = 64;
+    /// The most steering rules on one interface.
+    const MAX_RULES: u32 = 65_536;
+    /// The most receive queues that can have a socket.
+    const MAX_QUEUES: u32 = 1024;
+    ---
+    /// What became of a frame. Those from `Truncated` on are drops.
+    enum Outcome {
+        Processed,
+        Forwarded,
+        Hinted,
+        ToSoftware,
+        ToHost,
+        Truncated,
+        TooLong,
+        NoRoom,
+        Busy,
+        NotSealed,
+        NotEncrypted,
+        NotEthernet,
+        UnknownVersion,
+        UnknownSuite,
+        UnknownKey,
+        BadTag,
+        Replayed,
+        TooOld,
+        TooManyStreams,
+        NoNonce,
+        UnknownOp,
+        ForbiddenOp,
+        UnknownDevice,
+        WrongProof,
+        Malformed,
+        Fragment,
+        TooShort,
+        BadDigest,
+        ByRule,
+    }
+
+    /// Where a rule sends a frame.
+    enum Path {
+        Hash,
+        Software,
+        BySize,
+        Forward,
+        Drop,
+    }
+
+    /// Which ports a rule names. As numbers, these are sets of bits.
+    enum Shape {
+        NoPort,
+        SourcePort,
+        DestinationPort,
+        BothPorts,
+    }
+
+    /// What a key is for.
+    enum Kind {
+        None,
+        Chacha,
+        Forro,
+        AsconAead128,
+        AsconAeadV12,
+        Sha256,
+        HmacSha256,
+        AsconHash256,
+        AsconHashV12,
+    }
+    ---
+    /// The one entry of the map `settings`.
+    struct Settings {
+        version: u32,
+        /// Where a frame goes when it is done: `XDP_PASS`, `XDP_TX` or `XDP_REDIRECT`.
+        verdict: u32,
+        /// The index of the interface that it leaves by.
+        egress: u32,
+        /// That interface's MTU.
+        mtu: u32,
+        /// The sender's entry in the map `keys`.
+        key: u32,
+        /// Whether to decrypt, to check a digest, or to stand on the controller's side.
+        reverse: u32,
+        /// The time that one hint uses up, or 0 to send none.
+        hint_ns: u32,
+        /// Whether the digest is in a field, and that field's offset in the payload.
+        has_field: u32,
+        field: u32,
+        /// Whether fragments go on without a digest, where they would be dropped.
+        passes_fragments: u32,
+        /// A sealed frame's destination and source.
+        addresses: [u8; 12],
+        /// For reports, padded with zeros.
+        function: [u8; 16],
+        algorithm: [u8; 24],
+    }
+
+    /// An entry of the map `keys`, under its algorithm's number on the wire.
+    struct Key {
+        /// For HMAC, the inner state and then the outer.
+        words: [u32; 16],
+        kind: u32,
+        id: u32,
+        double_rounds: u32,
+        /// Whether a nonce starts with 16 bytes that pick a subkey.
+        extended: u32,
+    }
+
+    /// One CPU's supply of nonces.
+    struct Sender {
+        /// The next frame's counter.
+        next: u64,
+        stream_id: [u32; 3],
+        /// Whether the host has made `stream_id`.
+        seeded: u32,
+        has_subkey: u64,
+        subkey: [u32; 8],
+    }
+
+    /// What `calc` puts at the start of the buffer, and where it finds the tag or the digest.
+    struct Request {
+        tag: [u8; 16],
+        /// The words that pick a subkey, or Ascon's nonce.
+        prefix: [u8; 16],
+        /// The block counter and the rest of the nonce.
+        position: [u8; 16],
+        at: u32,
+        len: u32,
+        ad_len: u32,
+        is_aead: u32,
+    }
+
+    /// What a rule matches, by its longest prefix.
+    struct RuleKey {
+        /// Each is 0 to match any.
+        source_port: u16,
+        destination_port: u16,
+        /// 4 or 6.
+        family: u32,
+        source: [u8; 16],
+    }
+
+    struct RuleValue {
+        /// Of the rules that match, the one with the lowest number wins.
+        number: u32,
+        path: u32,
+        /// The longest frame that `BySize` hashes in the kernel.
+        crossover: u32,
+    }
+
+    /// An entry of the map `devices`.
+    struct Device {
+        /// A key and a mask.
+        current: [u32; 16],
+        /// The same for requests with odd numbers, which differs during a rollout.
+        previous: [u32; 16],
+    }
+}
