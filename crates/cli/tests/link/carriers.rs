@@ -37,6 +37,11 @@ fn carries_everything(carrier: Carrier, name: &str, mtu: usize) {
     let receiver = Arc::clone(&b.namespace);
     transfer(&a.namespace, &receiver, "10.77.0.2", 1000, |megabyte| {
         if megabyte == 500 {
+            assert!(b.status().handshakes > 2);
+            assert_eq!(
+                a.status().drops["unknown_key"] + b.status().drops["unknown_key"],
+                0
+            );
             b.kill_and_restart();
         }
     });

@@ -116,6 +116,20 @@ fn signals_end_a_link_cleanly() {
 }
 
 #[test]
+fn a_link_can_be_restarted_the_moment_that_it_is_killed() {
+    for (carrier, name) in [(Carrier::Udp, "udp"), (Carrier::Xdp, "af_xdp")] {
+        let Some([mut a, b]) = Host::linked(carrier, "--queues 2") else {
+            return;
+        };
+        for _ in 0..3 {
+            a.kill_and_restart();
+            assert_eq!(a.status().carrier, name);
+        }
+        b.ping_peer();
+    }
+}
+
+#[test]
 fn an_idle_link_sleeps() {
     let Some([a, _b]) = Host::linked(Carrier::Xdp, "--queues 2") else {
         return;

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_planecrypt");
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carrier {
@@ -70,7 +70,7 @@ impl Host {
     pub fn pair(carrier: Carrier) -> Option<[Self; 2]> {
         let hosts = [Self::new(1)?, Self::new(2)?];
         hosts[0].run(&format!(
-            "ip link add wire numtxqueues 1 numrxqueues 1 type veth peer name wire numtxqueues 1 numrxqueues 1 netns {}",
+            "ip link add wire numtxqueues 2 numrxqueues 2 type veth peer name wire numtxqueues 2 numrxqueues 2 netns {}",
             hosts[1].namespace.name()
         ));
         for host in &hosts {
@@ -176,7 +176,8 @@ impl Host {
 
     pub fn kill_and_restart(&mut self) {
         self.signal(libc::SIGKILL);
-        self.wait_for_exit();
+        // As in a shell, the new process does not wait for the old one to finish dying.
+        let _dying = self.process.take();
         self.start(&self.flags.clone());
     }
 

@@ -40,8 +40,14 @@ pub struct Listeners {
 
 impl Listeners {
     pub fn bind(plan: &Plan, log: &mut dyn FnMut(&str)) -> Result<Self, Error> {
-        let status = match address(&plan.name).and_then(|address| UnixListener::bind_addr(&address))
-        {
+        let bind = || UnixListener::bind_addr(&address(&plan.name)?);
+        // A process that has just been killed holds its devices for a moment. A query ends when
+        // it lets go of this socket, which it opened first and so closes last.
+        let bound = bind().or_else(|_| {
+            let _ = Status::of(&plan.name);
+            bind()
+        });
+        let status = match bound {
             Ok(listener) => Some(listener),
             Err(_) if connect(&plan.name).is_some() => {
                 return Err(Error::AlreadyRunning(plan.name.clone()));
