@@ -3,6 +3,7 @@
 //! A parser or a control is checked once for each instance of it. An expression's side effects
 //! become statements that run before it.
 
+mod assignment;
 mod blocks;
 mod calls;
 mod convert;

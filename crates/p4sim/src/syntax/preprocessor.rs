@@ -150,10 +150,8 @@ impl Preprocessor<'_> {
                     && (last.in_else || condition::holds(args, &mut self.macros, pos)?);
                 last.settled |= last.live;
             }
-            "endif" => drop(
-                open.pop()
-                    .ok_or_else(|| pos.flaw("`#endif` without `#if`"))?,
-            ),
+            "endif" if open.pop().is_some() => {}
+            "endif" => return pos.fail("`#endif` without `#if`"),
             _ if !live => {}
             "define" => self.macros.define(args, pos)?,
             "undef" => self.macros.undefine(subject()?),

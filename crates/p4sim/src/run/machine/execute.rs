@@ -1,153 +1,26 @@
 //! Executes statements.
 
-use std::ops::Range;
-
 use rand::RngExt;
 
-use super::bits::{self, Writer};
-use super::entries::matches;
-use super::{State, hash};
-use crate::error::{Flaw, Pos};
-use crate::ir::{self, Case, Cell, Expr, Next, Piece, Slot, Stmt, View, errors};
-use crate::program::Loaded;
-use crate::{Count, Digest, Error, Event, Header, Outcome, Value, limits};
-
-/// Why a list of statements did not run to its end.
-enum Stop {
-    Return,
-    Exit,
-    /// A parser failed, with a member of `error`.
-    Reject(u32),
-    Fault(Box<Flaw>),
-}
-
-type Flow = Result<(), Stop>;
-
-pub struct Machine<'a> {
-    pub program: &'a Loaded,
-    pub state: &'a mut State,
-    pub outcome: Outcome,
-    /// The pipe whose registers and counters are in use, and the bytes that a counter adds.
-    pub pipe: usize,
-    pub length: usize,
-    /// What a deparser has asked to resubmit.
-    pub resubmit: Option<Vec<u8>>,
-    input: Vec<u8>,
-    /// The bytes of `input` that the parser has taken.
-    parsed: usize,
-    output: Writer,
-    key: Vec<u128>,
-    depth: usize,
-    calls: usize,
-    states: usize,
-}
+use super::{Flow, Machine, Stop};
+use crate::error::Pos;
+use crate::ir::{self, Case, Cell, Expr, Next, Piece, Slot, Stmt, errors};
+use crate::run::bits::{self, Writer};
+use crate::run::entries::matches;
+use crate::run::{self, State, hash};
+use crate::{Count, Digest, Event, Value, limits};
 
 fn fault<T>(pos: Pos, message: String) -> Result<T, Stop> {
     Err(Stop::Fault(pos.flaw(message)))
 }
 
-impl<'a> Machine<'a> {
-    pub fn new(program: &'a Loaded, state: &'a mut State) -> Self {
-        Self {
-            program,
-            state,
-            outcome: Outcome::default(),
-            pipe: 0,
-            length: 0,
-            resubmit: None,
-            input: Vec::new(),
-            parsed: 0,
-            output: Writer::default(),
-            key: Vec::new(),
-            depth: 0,
-            calls: 0,
-            states: 0,
-        }
-    }
-
-    /// Records an event, if the frame is being traced.
-    #[inline]
-    pub fn note(&mut self, event: impl FnOnce() -> Event) {
-        if let Some(pass) = self.outcome.passes.last_mut() {
-            pass.events.push(event());
-        }
-    }
-
-    pub fn note_headers(&mut self, views: &[View]) {
-        let Some(pass) = self.outcome.passes.last_mut() else {
-            return;
-        };
-        let slots = &self.state.slots;
-        let header = |view: &View| {
-            let mut rest = slots[view.slot + 1..].iter().copied();
-            let fields = view
-                .fields
-                .iter()
-                .map(|(name, width)| (name.clone(), Value::from_slots(*width, &mut rest)));
-            Header {
-                name: view.name.clone(),
-                fields: fields.collect(),
-            }
-        };
-        pass.events.push(Event::Headers(
-            views
-                .iter()
-                .filter(|view| slots[view.slot] != 0)
-                .map(header)
-                .collect(),
-        ));
-    }
-
-    pub fn reset(&mut self, slots: Range<Slot>) {
-        self.state.slots[slots.clone()].copy_from_slice(&self.state.fresh[slots]);
-    }
-
-    /// Runs a top-level parser over `prefix` and `frame`, and gives its error, if it met one.
-    pub fn parse(
-        &mut self,
-        parser: &[Stmt],
-        prefix: &[u8],
-        frame: &[u8],
-    ) -> Result<Option<u128>, Error> {
-        self.input.clear();
-        self.input.extend_from_slice(prefix);
-        self.input.extend_from_slice(frame);
-        (self.parsed, self.states, self.calls) = (0, 0, 0);
-        match self.block(parser) {
-            Err(Stop::Fault(flaw)) => Err(flaw.locate(&self.program.files)),
-            Err(Stop::Reject(error)) => {
-                let names = &self.program.objects.errors;
-                self.note(|| {
-                    Event::ParserError(names.get(error as usize).cloned().unwrap_or_default())
-                });
-                Ok(Some(error.into()))
-            }
-            _ => Ok(None),
-        }
-    }
-
-    /// Runs a top-level control.
-    pub fn control(&mut self, control: &[Stmt]) -> Result<(), Error> {
-        match self.block(control) {
-            Err(Stop::Fault(flaw)) => Err(flaw.locate(&self.program.files)),
-            _ => Ok(()),
-        }
-    }
-
-    /// Runs a deparser, and gives its headers followed by what the parser left.
-    pub fn deparse(&mut self, deparser: &[Stmt]) -> Result<Vec<u8>, Error> {
-        self.control(deparser)?;
-        let mut frame = std::mem::take(&mut self.output).finish();
-        frame.extend_from_slice(&self.input[self.parsed..]);
-        Ok(frame)
-    }
-
+impl Machine<'_> {
     #[inline(always)]
     fn value(&self, expr: &Expr) -> u128 {
         expr.value(&self.state.slots)
     }
 
-    fn block(&mut self, stmts: &[Stmt]) -> Flow {
+    pub(super) fn block(&mut self, stmts: &[Stmt]) -> Flow {
         self.depth += 1;
         let flow = stmts.iter().try_for_each(|stmt| match stmt {
             Stmt::Set(slot, expr) => {
@@ -294,7 +167,7 @@ impl<'a> Machine<'a> {
     }
 
     /// No target defines an index past the end, so the simulator stops at one.
-    fn cell(&self, cell: &Cell, name: &str, size: usize) -> Result<super::Cell, Stop> {
+    fn cell(&self, cell: &Cell, name: &str, size: usize) -> Result<run::Cell, Stop> {
         match usize::try_from(self.value(&cell.index)) {
             Ok(index) if index < size => Ok((cell.array, self.pipe, index)),
             _ => fault(
