@@ -70,6 +70,8 @@ pub struct Options {
     pub include_dirs: Vec<PathBuf>,
     /// Texts that `#include` finds by name, before it looks on disk.
     pub files: HashMap<String, String>,
+    /// Keeps `#include` off the disk, for text that came from someone else.
+    pub confined: bool,
     /// Macros, with their values.
     pub defines: Vec<(String, String)>,
 }

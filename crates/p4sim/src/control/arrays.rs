@@ -100,6 +100,16 @@ impl Switch {
             .unwrap_or_default())
     }
 
+    /// The name and size of every counter.
+    pub fn counter_sizes(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.program
+            .0
+            .objects
+            .counters
+            .iter()
+            .map(|counter| (&*counter.name, counter.size))
+    }
+
     /// The counter, index and sum over the pipes of every element that has counted something.
     pub fn counters(&self) -> Vec<(&str, usize, Count)> {
         let mut sums = std::collections::BTreeMap::<_, Count>::new();

@@ -14,6 +14,10 @@ pub struct TableInfo<'a> {
     pub keys: &'a [Key],
     /// Its actions, each with its parameters.
     pub actions: Vec<(&'a str, &'a [Param])>,
+    /// How many entries it holds, if the program says.
+    pub size: Option<usize>,
+    /// Whether the program fixes its entries.
+    pub is_const: bool,
 }
 
 impl Switch {
@@ -22,6 +26,8 @@ impl Switch {
         self.program.0.objects.tables.iter().map(|table| TableInfo {
             name: &table.name,
             keys: &table.keys,
+            size: table.size,
+            is_const: table.entries_are_const,
             actions: table
                 .actions
                 .iter()

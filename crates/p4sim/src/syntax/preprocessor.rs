@@ -215,7 +215,7 @@ impl Preprocessor<'_> {
             .chain(self.options.include_dirs.iter().map(AsRef::as_ref));
         let Some(path) = folders
             .map(|folder| folder.join(name))
-            .find(|path| path.is_file())
+            .find(|path| !self.options.confined && path.is_file())
         else {
             return pos.fail(format!("cannot find the included file {name}"));
         };

@@ -23,6 +23,11 @@ fn results<const N: usize>(switch: &mut Switch, keys: [u32; N]) -> [u32; N] {
 #[test]
 fn a_large_exact_table_finds_adds_and_removes() {
     let mut switch = table("key = { hdr.h.a: exact; hdr.h.isValid(): exact; } size = 20000;");
+    let info = switch.tables().next().unwrap();
+    assert_eq!(
+        (info.name, info.size, info.is_const),
+        ("In.t", Some(20_000), false)
+    );
     let key = |n: u32| [Match::exact(n * 3), Match::exact(true)];
     for n in 0..20_000 {
         switch

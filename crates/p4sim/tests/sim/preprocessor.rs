@@ -136,3 +136,30 @@ fn an_error_names_the_included_file() {
         "{error}"
     );
 }
+
+#[test]
+fn a_confined_program_includes_nothing_from_the_disk() {
+    let empty = tempfile::NamedTempFile::new().unwrap();
+    let text = format!(
+        "#include \"{}\"\n{}",
+        empty.path().display(),
+        PLAIN.text("tna")
+    );
+    let parse = |confined| {
+        Program::parse(
+            "test.p4",
+            &text,
+            &Options {
+                confined,
+                ..Options::default()
+            },
+        )
+    };
+    assert!(parse(false).is_ok());
+    assert!(
+        parse(true)
+            .unwrap_err()
+            .to_string()
+            .starts_with("test.p4:1: cannot find")
+    );
+}

@@ -75,6 +75,7 @@ fn registers_and_counters_outlast_a_frame() {
     }
     .v1model();
     assert_eq!([7, 8].map(|a| words(&mut switch, a, 0).1), [0, 7]);
+    assert!(switch.counter_sizes().eq([("In.seen", 2)]));
     assert_eq!(switch.counter("seen", 1).unwrap().bytes, 20);
 }
 
