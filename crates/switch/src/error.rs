@@ -43,6 +43,17 @@ pub enum Error {
         "the P4 compiler would give {0:?} to a shell unquoted; use only letters, digits and _-+=.,:/@% in it"
     )]
     NotPlain(String),
+    /// The compiled parser is not the one that was written.
+    #[error(
+        "{file}: the assembler says {sign:?}. Unless a `select` repeats a case, this compiler has lost \
+         the parser's `select`s: use one with https://github.com/p4lang/p4c/pull/5753"
+    )]
+    LostSelect {
+        /// The P4 program.
+        file: String,
+        /// The assembler's words.
+        sign: &'static str,
+    },
     /// The P4 compiler or its assembler did not accept a program.
     #[error("{program} rejects {file} ({status}):\n{messages}")]
     Rejected {

@@ -26,12 +26,15 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// Every program with its default settings, on every target, and the example.
+    /// Every program with its default settings, on every target that has it, and the example.
     pub fn all() -> Result<Vec<Self>, Error> {
         let mut subjects = Vec::new();
         for &target in Target::ALL {
             for function in Function::all() {
-                let program = generate(&Spec::new(function, target))?;
+                let program = match generate(&Spec::new(function, target)) {
+                    Err(planecrypt_compiler::Error::Inapplicable(_)) => continue,
+                    generated => generated?,
+                };
                 subjects.push(Self {
                     main: program.main().path.clone(),
                     program: program.clone(),

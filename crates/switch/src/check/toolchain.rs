@@ -11,9 +11,16 @@ use super::Resources;
 use crate::Error;
 
 const TOFINO_ADVICE: &str = "It comes with Intel's P4 Studio and with https://github.com/p4lang/open-p4studio; \
-    or build https://github.com/p4lang/p4c with -DENABLE_TOFINO=ON. `planecrypt p4 run` needs no compiler.";
+    or build https://github.com/p4lang/p4c with -DENABLE_TOFINO=ON and the fix in its pull request 5753. \
+    `planecrypt p4 run` needs no compiler.";
 const BMV2_ADVICE: &str = "It is part of https://github.com/p4lang/p4c, and of the p4lang-p4c package. \
     `planecrypt p4 run` needs no compiler.";
+
+/// What the assembler says of a parser whose `select`s the compiler has lost. The first is a mere warning.
+const LOST_SELECT_SIGNS: [&str; 2] = [
+    "Can't match parser state due to previous match",
+    "No length for clot",
+];
 
 /// The most lines of a compiler's complaint that an error repeats.
 const MESSAGE_LINES: usize = 40;
@@ -186,6 +193,12 @@ fn run(command: &mut Command, source: &Path) -> Result<String, Error> {
         .output()
         .map_err(|error| Error::file(&program, error))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if let Some(&sign) = LOST_SELECT_SIGNS.iter().find(|sign| said.contains(*sign)) {
+        return Err(Error::LostSelect {
+            file: source.display().to_string(),
+            sign,
+        });
+    }
     if output.status.success() {
         return Ok(said);
     }

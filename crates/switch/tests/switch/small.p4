@@ -1,4 +1,4 @@
-// The least that exercises a Tofino compiler: three dependent steps in ingress and one in egress.
+// The least that exercises a Tofino compiler: a select, three dependent steps in ingress, one in egress.
 #include <core.p4>
 #include <tna.p4>
 
@@ -10,6 +10,17 @@ parser InParser(packet_in pkt, out headers_t hdr, out empty_t meta, out ingress_
     state start {
         pkt.extract(md);
         pkt.advance(PORT_METADATA_SIZE);
+        transition select(pkt.lookahead<bit<8>>()) {
+            1: words;
+            2: skip;
+            default: accept;
+        }
+    }
+    state skip {
+        pkt.advance(8);
+        transition words;
+    }
+    state words {
         pkt.extract(hdr.words);
         transition accept;
     }
