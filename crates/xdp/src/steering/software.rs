@@ -151,9 +151,9 @@ fn serve(
 ) -> io::Result<SoftwareReport> {
     const FRAMES: u64 = 1;
     const DONE: u64 = 2;
-    let poller = Poller::new()?;
-    poller.watch(&*from, FRAMES)?;
-    poller.watch(done, DONE)?;
+    let mut poller = Poller::default();
+    poller.watch(&*from, FRAMES);
+    poller.watch(done, DONE);
     let mut batch = Batch::new(Kernel::BATCH, SLOT_LEN);
     let mut slots = vec![[0; SLOT_LEN + HEADROOM]; Kernel::BATCH];
     let mut report = SoftwareReport::default();
