@@ -31,32 +31,24 @@ INLINE void ascon_word(struct work *w, u64 *state, u8 *bytes, s64 len)
 	*state ^= ascon_order(w, (w->ascon.duplex == DUPLEX_DECRYPT ? output : input) | padding);
 }
 
-INLINE void ascon_rounds(u64 state[5], int from, int to)
-{
-	const u64 constants[] = ASCON_ROUND_CONSTANTS;
-	UNROLLED for (int round = from; round < to; round++)
-		ascon_round(state, constants[round]);
-}
-
-// Takes in one block, then runs the last 0, 6, 8 or 12 rounds.
-GLOBAL int ascon_step(struct work *w, u64 at, s64 len, u32 rounds)
+// Takes in one block, then runs the last `rounds` rounds.
+GLOBAL int ascon_step(struct work *w, u64 at, s64 len, u64 rounds)
 {
 	if (!w || at > LAST_AT)
 		return 0;
 	ascon_word(w, &w->ascon.state[0], w->bytes + at, len);
 	if (w->ascon.mode.rate > 8)
 		ascon_word(w, &w->ascon.state[1], w->bytes + at + 8, len - 8);
-	if (!rounds)
+	OPAQUE(rounds);
+	if (rounds < 1 || rounds > ASCON_ROUNDS)
 		return 0;
 
 	u64 state[5];
 	UNROLLED for (int i = 0; i < 5; i++)
 		state[i] = AT(volatile u64, &w->ascon.state[i]);
-	if (rounds > 8)
-		ascon_rounds(state, 0, ASCON_ROUNDS - 8);
-	if (rounds > 6)
-		ascon_rounds(state, ASCON_ROUNDS - 8, ASCON_ROUNDS - 6);
-	ascon_rounds(state, ASCON_ROUNDS - 6, ASCON_ROUNDS);
+	ROLLED do
+		ascon_round(state, ASCON_ROUND_CONSTANT(ASCON_ROUNDS - rounds));
+	while (--rounds);
 	UNROLLED for (int i = 0; i < 5; i++)
 		w->ascon.state[i] = state[i];
 	return 0;

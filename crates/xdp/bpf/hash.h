@@ -4,24 +4,31 @@
 #include "ascon.h"
 
 #define SHA256_BLOCK_LEN 64
+#define SHA256_ROUNDS 64
+
+static const u32 sha256_constants[SHA256_ROUNDS] = SHA256_ROUND_CONSTANTS;
 
 GLOBAL int sha256_block(struct work *w, u64 at)
 {
 	if (!w || at > LAST_AT)
 		return 0;
-	const u32 constants[] = SHA256_ROUND_CONSTANTS;
 	u32 *schedule = w->sha256.schedule, state[8];
 	UNROLLED for (int i = 0; i < 16; i++)
 		schedule[i] = get32(w->bytes + at + 4 * i);
+	// Unrolled in full, the code would overflow the CPU's cache of decoded instructions.
+	ROLLED for (u64 done = 16; done < SHA256_ROUNDS; done += 4) {
+		UNROLLED for (int i = 0; i < 4; i++) {
+			FORGET_MEMORY();
+			sha256_extend(schedule + done + i, schedule + done + i - 16);
+		}
+	}
 	UNROLLED for (int i = 0; i < 8; i++)
 		state[i] = w->sha256.state[i];
-	UNROLLED for (int i = 0; i < 64; i++) {
-		FORGET_MEMORY();
-		if (i >= 16)
-			sha256_extend(&schedule[i], &schedule[i - 16]);
-		sha256_round(state, schedule[i] + constants[i]);
-		OPAQUE(state[0]);
-		OPAQUE(state[4]);
+	ROLLED for (u64 done = 0; done < SHA256_ROUNDS; done += 8) {
+		UNROLLED for (int i = 0; i < 8; i++) {
+			FORGET_MEMORY();
+			sha256_round(state, (schedule + done)[i] + (sha256_constants + done)[i]);
+		}
 	}
 	UNROLLED for (int i = 0; i < 8; i++)
 		w->sha256.state[i] += state[i];

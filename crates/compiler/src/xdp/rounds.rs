@@ -4,19 +4,12 @@ use planecrypt_primitives::Stream;
 use planecrypt_primitives::rounds::ascon::{self, Mode};
 use planecrypt_primitives::rounds::{Core, sha256};
 
-use super::function::Function;
-
-const ROTATIONS: &str = "\
-INLINE u32 rotl32(u32 word, int bits) { return word << bits | word >> (32 - bits); }
-INLINE u64 rotl64(u64 word, int bits) { return word << bits | word >> (64 - bits); }
-INLINE u64 twice(u32 word) { return (u64)word << 32 | word; }
-
-";
+use super::function::{Function, PRELUDE};
 
 pub(super) fn header() -> String {
     let most = Stream::ALL.iter().map(|stream| stream.rounds() / 2).max();
     [
-        ROTATIONS.into(),
+        PRELUDE.into(),
         format!("#define MAX_DOUBLE_ROUNDS {}\n", most.unwrap_or_default()),
         format!(
             "#define FORRO14_DOUBLE_ROUNDS {}\n\n",
@@ -52,9 +45,10 @@ fn core(name: &str, core: Core) -> String {
 }
 
 fn ascon() -> String {
-    let constants = list((0..ascon::ROUNDS).map(ascon::round_constant));
+    let first = ascon::round_constant(0);
+    let step = first - ascon::round_constant(1);
     let mut text = format!("#define ASCON_ROUNDS {}\n", ascon::ROUNDS);
-    text += &format!("#define ASCON_ROUND_CONSTANTS {constants}\n");
+    text += &format!("#define ASCON_ROUND_CONSTANT(index) ({first:#x} - {step:#x} * (index))\n");
     for (name, mode) in [
         ("AEAD128", Mode::AEAD128),
         ("AEAD_V12", Mode::AEAD_V12),
