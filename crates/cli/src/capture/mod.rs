@@ -1,5 +1,7 @@
 //! The commands on captures and key files: `keygen`, `seal`, `open` and `cipher`.
 
+#[cfg(feature = "xdp")]
+mod in_kernel;
 #[cfg(feature = "link")]
 mod key_log;
 mod keygen;
@@ -18,6 +20,8 @@ use planecrypt_primitives::{Aead, Stream};
 use self::options::Options;
 use self::run::{Action, run, with_limits};
 use crate::outcome::Outcome;
+#[cfg(feature = "xdp")]
+use crate::target::Target;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -60,6 +64,10 @@ impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
         match self {
             Self::Keygen(arguments) => arguments.run(),
+            #[cfg(feature = "xdp")]
+            Self::Seal { suite, options } if options.target == Target::Xdp => {
+                in_kernel::seal(suite, &options)
+            }
             Self::Seal { suite, options } => {
                 let kernel = options.target.kernel()?;
                 let key = options.secret()?.seal_key(suite, Direction::Stored);
@@ -72,6 +80,10 @@ impl Command {
                 key_log: Some(path),
                 options,
             } => key_log::open(path, options),
+            #[cfg(feature = "xdp")]
+            Self::Open { options, .. } if options.target == Target::Xdp => {
+                in_kernel::open(&options)
+            }
             Self::Open { options, .. } => {
                 let kernel = options.target.kernel()?;
                 let opener = Opener::for_secret(kernel, &options.secret()?, Direction::Stored);
@@ -84,6 +96,10 @@ impl Command {
                 decrypt,
                 options,
             } => {
+                #[cfg(feature = "xdp")]
+                if options.target == Target::Xdp {
+                    return in_kernel::cipher(alg, decrypt, &options);
+                }
                 #[cfg(feature = "switch")]
                 if let Some(target) = crate::p4::switch_target(options.target) {
                     return simulated::cipher(target, alg, decrypt, &options);

@@ -1,0 +1,200 @@
+//! `xdp attach`.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use planecrypt_engine::{Direction, SealKey};
+use planecrypt_primitives::{Aead, Stream};
+use planecrypt_wire::ethernet::Address;
+use planecrypt_xdp::{Digest, Function, Options};
+
+use super::{Rules, read_secret, read_table, warn};
+use crate::digest::Settings;
+
+#[derive(clap::Args)]
+#[command(
+    subcommand_value_name = "FUNCTION",
+    subcommand_help_heading = "Functions"
+)]
+pub struct Arguments {
+    /// The interface whose incoming frames the function gets
+    #[arg(value_name = "IFACE")]
+    interface: String,
+    #[command(subcommand)]
+    function: Choice,
+    /// The interface that frames leave by, which may be the same [default: they go to this host]
+    #[arg(long, global = true, value_name = "IFACE")]
+    to: Option<String>,
+    /// Take the place of planecrypt's program on the interface, without a gap
+    #[arg(long, global = true)]
+    replace: bool,
+    /// Run above the driver: slower, but for any interface
+    #[arg(long, global = true)]
+    generic: bool,
+    /// Attach even if the outgoing interface cannot yet take the frames
+    #[arg(long, global = true)]
+    force: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Choice {
+    /// Encrypt and authenticate every frame
+    Seal {
+        #[command(flatten)]
+        keys: Keys,
+        /// The authenticated cipher
+        #[arg(long, default_value_t = Aead::ChaCha20Poly1305, ignore_case = true)]
+        #[arg(value_parser = PossibleValuesParser::new(Aead::NAMES).try_map(|it| it.parse::<Aead>()))]
+        suite: Aead,
+        /// The Ethernet address that sealed frames go to
+        #[arg(long, value_name = "MAC", default_value = "ff:ff:ff:ff:ff:ff", value_parser = address)]
+        peer: Address,
+    },
+    /// Check and decrypt sealed frames, and drop forged, replayed and unsealed ones
+    Open(Keys),
+    /// Encrypt payloads with a bare stream cipher, which detects no change (prefer seal)
+    Cipher {
+        /// The key file, from `keygen`
+        #[arg(long, short, value_name = "KEYFILE")]
+        key: PathBuf,
+        /// The stream cipher. Decryption reads it from each frame
+        #[arg(long, default_value_t = Stream::ChaCha20, ignore_case = true)]
+        #[arg(value_parser = PossibleValuesParser::new(Stream::NAMES).try_map(|it| it.parse::<Stream>()))]
+        alg: Stream,
+        /// Decrypt instead
+        #[arg(long, short)]
+        decrypt: bool,
+    },
+    /// Write or check a hash or MAC of each UDP payload, for all flows or as rules steer them
+    Digest {
+        #[command(flatten)]
+        settings: Settings,
+        #[command(flatten)]
+        rules: Rules,
+        /// Let IP fragments through unchanged and unchecked, instead of dropping them
+        #[arg(long)]
+        pass_fragments: bool,
+    },
+    /// Check the proofs of devices, on the interface that faces them
+    Attest {
+        /// The verifier's table, from `fleet table`
+        #[arg(long, value_name = "FILE")]
+        table: PathBuf,
+        /// The most wrong proofs a second of which the controller is told
+        #[arg(long, value_name = "N", default_value_t = 10_000)]
+        hint_rate: u32,
+    },
+    /// Pass attestation requests on to devices, on the interface that faces the controller
+    Relay,
+    /// Send every frame on as it is
+    Forward,
+}
+
+#[derive(clap::Args)]
+struct Keys {
+    /// The key file, from `keygen`
+    #[arg(long, short, value_name = "KEYFILE")]
+    key: PathBuf,
+    /// Which way the frames travel. Each way has its own key, so that none can be reflected
+    #[arg(long, value_enum, ignore_case = true)]
+    direction: Way,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Way {
+    /// From the first end of the path to the second
+    Forward,
+    /// From the second end to the first
+    Reverse,
+    /// To or from a capture file: the key of `planecrypt seal` and `planecrypt open`
+    Stored,
+}
+
+impl Keys {
+    fn read(&self, suites: &[Aead]) -> anyhow::Result<Vec<SealKey>> {
+        let direction = match self.direction {
+            Way::Forward => Direction::Forward,
+            Way::Reverse => Direction::Reverse,
+            Way::Stored => Direction::Stored,
+        };
+        let secret = read_secret(&self.key)?;
+        Ok(suites
+            .iter()
+            .map(|&suite| secret.seal_key(suite, direction))
+            .collect())
+    }
+}
+
+fn address(text: &str) -> Result<Address, &'static str> {
+    let mut address = Address::default();
+    hex::decode_to_slice(text.trim().replace([':', '-', '.'], ""), &mut address)
+        .map_err(|_| "expected an Ethernet address, such as 02:00:00:00:00:01")?;
+    Ok(address)
+}
+
+impl Choice {
+    fn function(self) -> anyhow::Result<Function> {
+        Ok(match self {
+            Self::Seal { keys, suite, peer } => Function::Seal {
+                key: keys.read(&[suite])?[0].clone(),
+                destination: peer,
+            },
+            Self::Open(keys) => Function::Open(keys.read(Aead::ALL)?),
+            Self::Cipher {
+                key, decrypt: true, ..
+            } => {
+                let secret = read_secret(&key)?;
+                Function::Decrypt(
+                    Stream::ALL
+                        .iter()
+                        .map(|&it| secret.cipher_key(it))
+                        .collect(),
+                )
+            }
+            Self::Cipher { key, alg, .. } => Function::Encrypt(read_secret(&key)?.cipher_key(alg)),
+            Self::Digest {
+                settings,
+                rules,
+                pass_fragments,
+            } => {
+                let digest = Digest {
+                    function: settings.function()?,
+                    operation: settings.operation(),
+                    placement: settings.placement(),
+                    passes_fragments: pass_fragments,
+                };
+                Function::Digest(digest, rules.read()?)
+            }
+            Self::Attest { table, hint_rate } => Function::Attest {
+                devices: read_table(&table)?,
+                hint_rate,
+            },
+            Self::Relay => Function::Relay,
+            Self::Forward => Function::Forward,
+        })
+    }
+}
+
+impl Arguments {
+    pub fn run(self) -> anyhow::Result<()> {
+        let Self {
+            interface,
+            function,
+            to,
+            replace,
+            generic,
+            force,
+        } = self;
+        let options = Options {
+            to,
+            generic,
+            replace,
+            force,
+        };
+        let attachment = planecrypt_xdp::attach(&interface, &function.function()?, &options)?;
+        for warning in attachment.warnings() {
+            warn(format_args!("warning: {warning}"));
+        }
+        Ok(())
+    }
+}

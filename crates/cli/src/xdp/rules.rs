@@ -1,0 +1,66 @@
+//! The options that give steering rules.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use planecrypt_net::Interface;
+use planecrypt_xdp::Rule;
+
+const MAX_FILE_LEN: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct Rules {
+    /// A rule, such as 'src=10.0.0.0/8,sport=5000 software'. Terms: in, src, sport, dport. Paths:
+    /// hash, software, auto[=BYTES], forward, drop. Repeat it for more. The first match wins, and
+    /// a flow that matches none is forwarded
+    #[arg(long = "rule", value_name = "RULE")]
+    rules: Vec<Rule>,
+    /// A file with one rule a line
+    #[arg(long = "rules", value_name = "FILE", conflicts_with = "rules")]
+    file: Option<PathBuf>,
+}
+
+impl Rules {
+    /// The rules. Without either option, every flow is hashed.
+    pub fn read(self) -> anyhow::Result<Vec<Rule>> {
+        let rules = match self.file {
+            Some(path) => read_file(&path).with_context(|| path.display().to_string())?,
+            None if self.rules.is_empty() => vec![Rule::all(planecrypt_xdp::Path::Hash)],
+            None => self.rules,
+        };
+        // A mistyped name would otherwise leave its rule out without a word.
+        for name in rules
+            .iter()
+            .filter_map(Rule::interface)
+            .collect::<BTreeSet<_>>()
+        {
+            Interface::by_name(name).with_context(|| format!("in={name}"))?;
+        }
+        Ok(rules)
+    }
+}
+
+fn read_file(path: &Path) -> anyhow::Result<Vec<Rule>> {
+    let mut bytes = Vec::new();
+    File::open(path)?
+        .take(MAX_FILE_LEN + 1)
+        .read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= MAX_FILE_LEN,
+        "a file of rules may have 16 MiB at most"
+    );
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    // Comments may be in any encoding. A rule with a strange byte is refused by its line.
+    let text = match bytes[..] {
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+        _ => String::from_utf8_lossy(&bytes).into_owned(),
+    };
+    Ok(Rule::parse_file(&text)?)
+}
