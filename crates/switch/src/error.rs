@@ -45,15 +45,10 @@ pub enum Error {
     NotPlain(String),
     /// The compiled parser is not the one that was written.
     #[error(
-        "{file}: the assembler says {sign:?}. Unless a `select` repeats a case, this compiler has lost \
-         the parser's `select`s: use one with https://github.com/p4lang/p4c/pull/5753"
+        "{0}: this compiler has lost the parser's `select`s; use one with the fix in \
+         https://github.com/p4lang/p4c/pull/5753"
     )]
-    LostSelect {
-        /// The P4 program.
-        file: String,
-        /// The assembler's words.
-        sign: &'static str,
-    },
+    LostSelects(String),
     /// The P4 compiler or its assembler did not accept a program.
     #[error("{program} rejects {file} ({status}):\n{messages}")]
     Rejected {

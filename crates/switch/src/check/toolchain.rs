@@ -9,18 +9,13 @@ use planecrypt_compiler::Target;
 
 use super::Resources;
 use crate::Error;
+use crate::files::read_text;
 
 const TOFINO_ADVICE: &str = "It comes with Intel's P4 Studio and with https://github.com/p4lang/open-p4studio; \
     or build https://github.com/p4lang/p4c with -DENABLE_TOFINO=ON and the fix in its pull request 5753. \
     `planecrypt p4 run` needs no compiler.";
 const BMV2_ADVICE: &str = "It is part of https://github.com/p4lang/p4c, and of the p4lang-p4c package. \
     `planecrypt p4 run` needs no compiler.";
-
-/// What the assembler says of a parser whose `select`s the compiler has lost. The first is a mere warning.
-const LOST_SELECT_SIGNS: [&str; 2] = [
-    "Can't match parser state due to previous match",
-    "No length for clot",
-];
 
 /// The most lines of a compiler's complaint that an error repeats.
 const MESSAGE_LINES: usize = 40;
@@ -122,6 +117,9 @@ impl Toolchain {
 
         let pipe = pipe_folder(&out, &stem)?;
         let assembly = pipe.join(format!("{stem}.bfa"));
+        if has_lost_selects(&read_text(&assembly)?) {
+            return Err(Error::LostSelects(source.display().to_string()));
+        }
         run(
             Command::new(assembler)
                 .args(target)
@@ -185,6 +183,24 @@ fn pipe_folder(out: &Path, stem: &str) -> Result<PathBuf, Error> {
     }
 }
 
+/// Whether a parser loads keys from the frame but never matches on one.
+///
+/// A faulty compiler leaves it so and succeeds, and the assembler does not always warn.
+fn has_lost_selects(assembly: &str) -> bool {
+    assembly.split("\nparser ").skip(1).any(|rest| {
+        let section = rest
+            .lines()
+            .skip(1)
+            .take_while(|line| line.is_empty() || line.starts_with(' '));
+        let has = |key: &str| {
+            section
+                .clone()
+                .any(|line| line.trim_start().starts_with(key))
+        };
+        has("load:") && !has("match:")
+    })
+}
+
 /// Runs a command to its end, and gives all that it printed.
 fn run(command: &mut Command, source: &Path) -> Result<String, Error> {
     let program = PathBuf::from(command.get_program());
@@ -193,12 +209,6 @@ fn run(command: &mut Command, source: &Path) -> Result<String, Error> {
         .output()
         .map_err(|error| Error::file(&program, error))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    if let Some(&sign) = LOST_SELECT_SIGNS.iter().find(|sign| said.contains(*sign)) {
-        return Err(Error::LostSelect {
-            file: source.display().to_string(),
-            sign,
-        });
-    }
     if output.status.success() {
         return Ok(said);
     }
@@ -216,4 +226,23 @@ fn run(command: &mut Command, source: &Path) -> Result<String, Error> {
         status: output.status,
         messages: lines[start..lines.len().min(start + MESSAGE_LINES)].join("\n"),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_lost_selects;
+
+    #[test]
+    fn a_parser_that_loads_a_key_must_match_on_it() {
+        let assembly = |state: &str| {
+            format!(
+                "version: 1\nparser ingress:\n  states:\n{state}stage 0 ingress:\n  match: [ a ]\n"
+            )
+        };
+        assert!(has_lost_selects(&assembly("    load: { byte1 : 16 }\n")));
+        assert!(!has_lost_selects(&assembly(
+            "    load: { byte1 : 16 }\n    match: [ byte1 ]\n"
+        )));
+        assert!(!has_lost_selects(&assembly("    next: end\n")));
+    }
 }
