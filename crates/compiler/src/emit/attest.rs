@@ -113,7 +113,7 @@ fn on_tofino(
     chip: &'static Chip,
 ) -> Result<Vec<File>, Error> {
     // There is room for the device table only once, so the gress that loads must also finish.
-    let schedule = Schedule::new(CIPHER, chip, Gress::Ingress)?;
+    let schedule = Schedule::new(CIPHER, chip, Gress::Ingress, &[])?;
     let shared = tofino::shared(context, &schedule, &report.recirculation_ports, LOOP_LEN)?;
     let name = |word| slot_word(0, position(&schedule.loaded, word));
     context.flag("tofino", true);

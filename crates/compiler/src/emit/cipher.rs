@@ -79,16 +79,21 @@ fn on_tofino(
     } else {
         Gress::Egress
     };
-    let schedule = Schedule::new(cipher, chip, finisher)?;
+    let reserved = keystream::hash_stages(chip);
+    let schedule = Schedule::new(cipher, chip, finisher, &reserved)?;
     let blocks = report.max_payload.div_ceil(BLOCK_LEN);
     context.set("Block", "Cipher");
     context.set("block", "cipher");
     context.flag("is_cipher", true);
     context.flag("interleaved", schedule.lanes > 1);
     context.flag("egress_finishes", finisher == Gress::Egress);
+    context.flag(
+        "spare_alus",
+        finisher == Gress::Egress && schedule.lanes > 1,
+    );
     context.flag("one_block", blocks == 1);
     let shared = tofino::shared(context, &schedule, &report.recirculation_ports, LOOP_LEN)?;
-    keystream::fill(context, &schedule, cipher.core().layout())?;
+    keystream::fill(context, &schedule, cipher.core().layout());
     fill_payload(context, report.max_payload);
     context.set("lap_after_finish", schedule.finish.1 + 1);
     let finishing = context.render(include_str!("../p4/cipher/parse_finish.p4"));
@@ -99,11 +104,7 @@ fn on_tofino(
         .collect();
     let buffered = blocks + schedule.lanes;
     let header_bytes = HEADER_LEN - ethernet::HEADER_LEN + LOOP_LEN + buffered * BLOCK_LEN;
-    report.resources = Some(tofino::resources(
-        &schedule,
-        header_bytes,
-        keystream::HASHES,
-    ));
+    report.resources = Some(tofino::resources(&schedule, header_bytes, reserved.len()));
 
     let main = format!("{cipher}.p4");
     let own = [

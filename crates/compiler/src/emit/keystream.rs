@@ -6,37 +6,26 @@ use super::ops::{Name, by_kind, byte_swapped, inverse};
 use super::rounds::keyless;
 use super::state::{extracts, members, on_each, slot_word};
 use super::template::{Context, block, join};
-use crate::Error;
 use crate::schedule::{Schedule, position};
+use crate::target::Chip;
 use crate::trace::WORDS;
 
 /// The words in a nonce. Each takes a hash output to change its byte order, at both ends.
 const NONCE_WORDS: usize = 3;
-/// The hash outputs that a cipher takes beside those of its rounds.
-pub(crate) const HASHES: usize = 2 * NONCE_WORDS;
+
+/// The stages in which a cipher takes a hash output beside those of its rounds.
+///
+/// Finishing comes first in a pass. Loading comes last, before the stage that sends the frame.
+pub(crate) fn hash_stages(chip: &Chip) -> Vec<usize> {
+    let end = chip.stages - 2;
+    (0..NONCE_WORDS).chain(end - NONCE_WORDS..end).collect()
+}
 
 /// Sets the values for `load.p4` and `finish.p4`.
-pub(crate) fn fill(
-    context: &mut Context,
-    schedule: &Schedule,
-    layout: Layout,
-) -> Result<(), Error> {
-    // Finishing comes first in a pass. Loading comes last, before the stage that sends the frame.
-    let mut spare = schedule.spare_hashes();
-    spare.retain(|&stage| stage + 2 < schedule.chip.stages);
-    if spare.len() < HASHES {
-        return Err(Error::NoSchedule(
-            "the rounds leave no hash units for the nonce",
-        ));
-    }
-    finish(context, schedule, layout, &spare[..NONCE_WORDS]);
-    load(
-        context,
-        schedule,
-        layout,
-        &spare[spare.len() - NONCE_WORDS..],
-    );
-    Ok(())
+pub(crate) fn fill(context: &mut Context, schedule: &Schedule, layout: Layout) {
+    let stages = hash_stages(schedule.chip);
+    finish(context, schedule, layout, &stages[..NONCE_WORDS]);
+    load(context, schedule, layout, &stages[NONCE_WORDS..]);
 }
 
 fn load(context: &mut Context, schedule: &Schedule, layout: Layout, stages: &[usize]) {
@@ -86,15 +75,16 @@ fn finish(context: &mut Context, schedule: &Schedule, layout: Layout, stages: &[
 
     let swap = |word| format!("{} = {};", name(word), byte_swapped(&name(word)));
     context.set_lines("swap_stream", (0..WORDS).map(swap));
-    let xor = |word| {
-        format!(
-            "hdr.row{0}.w{1} = hdr.row{0}.w{1} ^ {2};",
-            word / 4,
-            word % 4,
-            name(word)
-        )
+    let payload = |word| format!("hdr.row{}.w{}", word / 4, word % 4);
+    let each = |line: &dyn Fn(String, String) -> String| {
+        join((0..WORDS).map(|word| line(payload(word), name(word))), "\n")
     };
-    context.set_lines("xor_stream", (0..WORDS).map(xor));
+    context.set(
+        "xor_into_payload",
+        each(&|p, k| format!("{p} = {p} ^ {k};")),
+    );
+    context.set("xor_into_stream", each(&|p, k| format!("{k} = {k} ^ {p};")));
+    context.set("copy_to_payload", each(&|p, k| format!("{p} = {k};")));
 
     let held = || (0..WORDS).map(|word| format!("held{word}"));
     context.set(

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::ops::{fused, statement};
-use super::state::slot_word;
+use super::state::{slot, slot_word};
 use super::template::{block, join};
 use crate::schedule::{Placed, Rounds, Work};
 
 /// The declarations and the statements of the control.
-pub(crate) fn body(rounds: &Rounds, lanes: usize) -> String {
+pub(crate) fn body(rounds: &Rounds) -> String {
     let short_visit = rounds
         .visits
         .iter()
@@ -32,7 +32,7 @@ pub(crate) fn body(rounds: &Rounds, lanes: usize) -> String {
                 None => format!("{name}.apply();"),
             });
         }
-        if let Some(table) = swaps(rounds, lanes, stage) {
+        if let Some(table) = swaps(rounds, stage) {
             declarations.push(table);
             calls.push(format!("swaps{stage}.apply();"));
         }
@@ -77,32 +77,24 @@ fn lines(placed: &Placed) -> Vec<String> {
 }
 
 /// The table that moves words between slots at the end of `stage`, on the laps that need it.
-fn swaps(rounds: &Rounds, lanes: usize, stage: usize) -> Option<String> {
+fn swaps(rounds: &Rounds, stage: usize) -> Option<String> {
     let (mut actions, mut entries) = (BTreeMap::new(), Vec::new());
     for visit in &rounds.visits {
-        let pairs = visit
-            .swaps
-            .iter()
-            .filter(|swap| swap.0 == stage)
-            .map(|swap| swap.1);
-        let pairs: Vec<_> = pairs.collect();
+        let here = visit.swaps.iter().filter(|swap| swap.stage == stage);
+        let pairs: Vec<_> = here
+            .map(|swap| swap.slots.map(|at| slot(swap.lane, at)))
+            .collect();
         if !pairs.is_empty() {
             let name = format!("swap{stage}_{}", join(pairs.iter().flatten(), "_"));
             entries.push(format!("{}: {name}();", visit.lap));
             actions.insert(name, pairs);
         }
     }
-    let exchange = |&[first, second]: &[usize; 2]| {
-        (0..lanes).map(move |lane| {
-            let [a, b] = [first, second].map(|slot| slot_word(lane, slot));
-            format!("{{ bit<32> word = {a}; {a} = {b}; {b} = word; }}")
-        })
+    let exchange = |[a, b]: &[String; 2]| {
+        format!("{{ bit<32> word = hdr.{a}.w; hdr.{a}.w = hdr.{b}.w; hdr.{b}.w = word; }}")
     };
     let action = |(name, pairs): (&String, &Vec<_>)| {
-        block(
-            format_args!("action {name}()"),
-            pairs.iter().flat_map(exchange),
-        )
+        block(format_args!("action {name}()"), pairs.iter().map(exchange))
     };
     let properties = [
         "key = { hdr.loop.lap: ternary; }".to_owned(),

@@ -47,7 +47,7 @@ pub(crate) fn shared(
         let (case_text, state_text) = state::orders(schedule.rounds(gress), lanes);
         context.set(cases, case_text);
         context.set(states, state_text);
-        context.set(body, rounds::body(schedule.rounds(gress), lanes));
+        context.set(body, rounds::body(schedule.rounds(gress)));
     }
 
     context.set(
@@ -87,13 +87,12 @@ pub(crate) fn resources(schedule: &Schedule, header_bytes: usize, hashes: usize)
             .last()
             .map_or(0, |last| last.stage + 1)
     };
-    let available = schedule.chip.stages * schedule.chip.hash_outputs;
     Resources {
         ingress_stages: stages(Gress::Ingress),
         egress_stages: stages(Gress::Egress),
         quarter_rounds_per_pass: schedule.quarter_rounds_per_pass,
         phv_bits: 8 * (header_bytes + schedule.lanes * BLOCK_LEN),
-        hash_units: available - schedule.spare_hashes().len() + hashes,
-        hash_units_available: available,
+        hash_units: schedule.hashes() + hashes,
+        hash_units_available: schedule.chip.stages * schedule.chip.hash_outputs,
     }
 }

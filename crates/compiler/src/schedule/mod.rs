@@ -62,13 +62,28 @@ pub(crate) struct Visit {
     pub parse: Layout,
     /// The levels to run. Only a block's last visit may stop early.
     pub levels: usize,
-    /// Slots that trade words, and the stage at whose end they do.
-    pub swaps: Vec<(usize, [usize; 2])>,
+    pub swaps: Vec<PlacedSwap>,
+}
+
+/// Two slots of a lane that trade words at the end of a stage.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PlacedSwap {
+    pub stage: usize,
+    pub lane: usize,
+    pub slots: [usize; 2],
 }
 
 impl Schedule {
-    /// Schedules `cipher` so that `finisher` finishes each block.
-    pub fn new(cipher: Stream, chip: &'static Chip, finisher: Gress) -> Result<Self, Error> {
+    /// Schedules `cipher` so that `finisher` finishes each block, and a hash output stays free in
+    /// each of the `reserved` stages.
+    pub fn new(
+        cipher: Stream,
+        chip: &'static Chip,
+        finisher: Gress,
+        reserved: &[usize],
+    ) -> Result<Self, Error> {
+        let mut free = vec![chip.hash_outputs; chip.stages];
+        reserved.iter().for_each(|&stage| free[stage] -= 1);
         let levels = Levels::of(cipher.core())?;
         let period = levels.period();
         // Egress gets the longer window: it has no other work, and runs first.
@@ -76,7 +91,9 @@ impl Schedule {
             .rev()
             .map(|quarters| [quarters / 2 * period, quarters.div_ceil(2) * period]);
         windows
-            .find_map(|lengths| Self::with_windows(cipher, &levels, chip, finisher, lengths))
+            .find_map(|lengths| {
+                Self::with_windows(cipher, &levels, chip, finisher, lengths, free.clone())
+            })
             .ok_or(Error::NoSchedule("no quarter round fits the pipeline"))
     }
 
@@ -86,6 +103,7 @@ impl Schedule {
         chip: &'static Chip,
         finisher: Gress,
         lengths: [usize; 2],
+        mut free: Vec<usize>,
     ) -> Option<Self> {
         let lanes = cipher.interleaved_blocks();
         let windows = lengths.map(|length| Window::new(levels, length));
@@ -93,7 +111,6 @@ impl Schedule {
         let closing: Vec<_> = levels.at(0).iter().flat_map(|step| step.mixing()).collect();
         let (runs, finished) = walk(levels, cipher.rounds() as usize, &windows, loaded);
 
-        let mut free = vec![chip.hash_outputs; chip.stages];
         let mut place = |gress: Gress| {
             let window = &windows[gress as usize];
             let runs = runs.iter().filter(|run| run.gress == gress);
@@ -113,7 +130,7 @@ impl Schedule {
                 .enumerate()
                 .for_each(|(stage, free)| *free -= stages.hashes(stage));
             let visits = runs
-                .map(|run| run.visit(&stages))
+                .map(|run| run.visit(&stages, lanes))
                 .collect::<Option<Vec<_>>>()?;
             let moved = |visit: &Visit| (0..WORDS).rposition(|at| visit.parse[at] != at);
             let reach = visits
@@ -158,16 +175,10 @@ impl Schedule {
         }
     }
 
-    /// The stage of each hash output that the rounds leave free, in order.
-    pub fn spare_hashes(&self) -> Vec<usize> {
+    /// The hash outputs that the rounds take.
+    pub fn hashes(&self) -> usize {
         let all = self.ingress.placed.iter().chain(&self.egress.placed);
-        let used = |stage| {
-            all.clone()
-                .filter(|one| one.stage == stage && one.is_fused())
-                .count()
-        };
-        let spare = |stage| std::iter::repeat_n(stage, self.chip.hash_outputs - used(stage));
-        (0..self.chip.stages).flat_map(spare).collect()
+        all.filter(|placed| placed.is_fused()).count()
     }
 }
 
@@ -181,13 +192,18 @@ struct Run {
 }
 
 impl Run {
-    fn visit(&self, stages: &Stages) -> Option<Visit> {
-        let swaps = self
-            .binding
-            .swaps
-            .iter()
-            .map(|&swap| Some((stages.stage_for(swap)?, swap.slots)));
-        let swaps = swaps.collect::<Option<_>>()?;
+    fn visit(&self, stages: &Stages, lanes: usize) -> Option<Visit> {
+        let mut swaps = Vec::new();
+        for &swap in &self.binding.swaps {
+            for lane in 0..lanes {
+                let stage = stages.stage_for(swap, lane)?;
+                swaps.push(PlacedSwap {
+                    stage,
+                    lane,
+                    slots: swap.slots,
+                });
+            }
+        }
         Some(Visit {
             lap: self.lap,
             parse: self.parse,

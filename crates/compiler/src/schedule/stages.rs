@@ -104,11 +104,15 @@ impl Stages {
             .count()
     }
 
-    /// A stage at whose end `swap` can be done, in every lane.
-    pub fn stage_for(&self, swap: Swap) -> Option<usize> {
+    /// A stage at whose end `swap` can be done in `lane`.
+    pub fn stage_for(&self, swap: Swap, lane: usize) -> Option<usize> {
         let (mut earliest, mut deadline) = (0, usize::MAX);
         for slot in swap.slots {
-            for placed in self.0.iter().filter(|placed| placed.uses(slot)) {
+            for placed in self
+                .0
+                .iter()
+                .filter(|placed| placed.lane == lane && placed.uses(slot))
+            {
                 if placed.level < swap.before {
                     earliest = earliest.max(placed.stage + usize::from(placed.writes(slot)));
                 } else {

@@ -16,7 +16,8 @@
 #include "finish.p4"
 
 // Apply this to every frame with PC_ETHERTYPE. One without a valid hdr.loop is new, and must have
-// its egress port in tm_md by now.
+// its egress port in tm_md by now. Do not change tm_md afterwards, and never mirror these frames:
+// a frame that bypasses egress would leave with its state.
 control CipherIngress(
         inout pc_headers_t hdr,
         inout pc_metadata_t md,

@@ -49,9 +49,20 @@ control PcFinish(inout pc_headers_t hdr, inout pc_metadata_t md) {
         {{swap_stream}}
     }
 
+%if spare_alus
+    // The payload is only read and overwritten, so it can be in containers that have no ALU.
     action xor_payload() {
-        {{xor_stream}}
+        {{xor_into_stream}}
     }
+
+    action store_payload() {
+        {{copy_to_payload}}
+    }
+%else
+    action xor_payload() {
+        {{xor_into_payload}}
+    }
+%end
 
     apply {
         {{close_calls}}
@@ -65,5 +76,8 @@ control PcFinish(inout pc_headers_t hdr, inout pc_metadata_t md) {
         finish_keys.apply();
         to_little_endian();
         xor_payload();
+%if spare_alus
+        store_payload();
+%end
     }
 }

@@ -57,7 +57,7 @@ control PcCheckOrigin(inout pc_metadata_t md, in PortId_t ingress_port) {
     }
 }
 
-// Marks a frame that is bound for any other port, as a mirrored or multicast copy would be.
+// Marks a frame that is bound for any other port, as a multicast copy would be.
 control PcCheckDestination(inout pc_metadata_t md, in PortId_t egress_port) {
     action mark_leaving() {
         md.leaving = 1;
