@@ -12,6 +12,7 @@
 //! # Ok::<(), planecrypt_compiler::Error>(())
 //! ```
 
+mod digest;
 mod emit;
 mod entries;
 mod error;

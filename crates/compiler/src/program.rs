@@ -32,6 +32,7 @@ pub fn generate(spec: &Spec) -> Result<Program, Error> {
     let mut program = match spec.function {
         Function::Cipher(cipher) => emit::cipher::program(spec, cipher)?,
         Function::Attest(mode) => emit::attest::program(spec, mode)?,
+        Function::Digest => crate::digest::program(spec)?,
     };
     program
         .files

@@ -31,6 +31,8 @@ pub enum Function {
     Cipher(Stream),
     /// Checks attestation proofs.
     Attest(AttestMode),
+    /// Writes and checks SHA-256 and HMAC digests of UDP payloads. For v1model only.
+    Digest,
 }
 
 impl Function {
@@ -43,6 +45,7 @@ impl Function {
         ciphers
             .map(Self::Cipher)
             .chain([AttestMode::Bound, AttestMode::P4dra].map(Self::Attest))
+            .chain([Self::Digest])
     }
 
     /// The name on the command line, and of the program's main file.
@@ -51,6 +54,7 @@ impl Function {
             Self::Cipher(cipher) => cipher.name(),
             Self::Attest(AttestMode::Bound) => "attest",
             Self::Attest(AttestMode::P4dra) => "attest-p4dra",
+            Self::Digest => "digest",
         }
     }
 }

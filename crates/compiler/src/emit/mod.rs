@@ -7,14 +7,18 @@ mod ops;
 mod rounds;
 mod software;
 mod state;
-mod template;
+pub(crate) mod template;
 mod tofino;
 
 use self::template::Context;
 use crate::{Report, Spec};
 
 /// The values that every template may use, and the report before its costs are known.
-fn begin(spec: &Spec, ports: Vec<u16>, drop_reasons: &[&'static str]) -> (Context, Report) {
+pub(crate) fn begin(
+    spec: &Spec,
+    ports: Vec<u16>,
+    drop_reasons: &[&'static str],
+) -> (Context, Report) {
     let mut context = Context::default();
     context.set("name", spec.function);
     context.set("target", spec.target);

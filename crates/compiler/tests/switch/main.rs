@@ -3,5 +3,6 @@
 mod attest;
 mod bench;
 mod cipher;
+mod digest;
 mod generate;
 mod guards;
