@@ -1,6 +1,7 @@
 //! Loads a program, and runs it on frames of the caller's.
 
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use aya::programs::{ProgramError, TestRun, TestRunOptions, TestRunResult, Xdp};
@@ -18,6 +19,9 @@ pub(crate) const NAME: &str = "planecrypt";
 pub(crate) const XDP_PASS: u32 = 2;
 pub(crate) const XDP_TX: u32 = 3;
 pub(crate) const XDP_REDIRECT: u32 = 4;
+
+/// Making a loader parses megabytes of the kernel's types, so there is only one.
+static LOADER: LazyLock<Mutex<EbpfLoader>> = LazyLock::new(Mutex::default);
 
 macro_rules! object {
     ($name:literal) => {
@@ -74,7 +78,7 @@ impl Program {
             return Err(Error::NotBuilt);
         }
         let action = "load an XDP program";
-        let mut object = EbpfLoader::new()
+        let mut object = (LOADER.lock().unwrap_or_else(PoisonError::into_inner))
             .btf(None)
             .verifier_log_level(VerifierLogLevel::STATS)
             .map_max_entries("devices", device_capacity)
@@ -160,7 +164,9 @@ impl Program {
             repeat: runs,
             ..TestRunOptions::new()
         })?;
-        self.at_last_drop = self.counters()?;
+        if ![XDP_TX, XDP_PASS].contains(&result.return_value) {
+            self.at_last_drop = self.counters()?;
+        }
         Ok(result.duration)
     }
 
