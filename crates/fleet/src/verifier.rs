@@ -25,7 +25,9 @@ pub const DEFAULT_HINT_RATE: u32 = 10_000;
 const SYNC_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Where a verifier gets its table.
-pub struct TableSource(Box<dyn FnMut(&TableCall) -> Result<TablePage> + Send>);
+pub struct TableSource(Box<Fetch>);
+
+type Fetch = dyn FnMut(&TableCall) -> Result<TablePage> + Send;
 
 impl TableSource {
     /// The controller at HOST:PORT, over mutual TLS. The identity says which verifier asks.

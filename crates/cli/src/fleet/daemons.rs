@@ -198,7 +198,7 @@ pub struct Verifier {
 }
 
 impl Verifier {
-    pub(super) fn run(self) -> Result<Outcome> {
+    pub(super) fn run(self, format: Format) -> Result<Outcome> {
         ensure!(
             self.uplink != self.devices,
             "--uplink and --devices must be different interfaces"
@@ -212,11 +212,9 @@ impl Verifier {
             TableSource::controller(&self.controller, &self.ca, identity)?,
             self.hint_rate,
         )?;
-        println!(
-            "Verifying {} on {}.",
-            devices(node.device_count()),
-            self.devices
-        );
+        let count = node.device_count();
+        let text = format!("Verifying {} on {}.", devices(count), self.devices);
+        format.print(json!({ "devices": count }), text)?;
         node.run(&uplink, &downlink, &Stop::default())?;
         Ok(Outcome::Success)
     }

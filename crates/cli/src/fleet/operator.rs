@@ -118,7 +118,7 @@ impl Args {
                 format.print(json!({ "mode": mode.name(), "ca": ca }), text)
             }
             Command::Serve(args) => args.run(location, format),
-            Command::Verifier(args) => args.run(),
+            Command::Verifier(args) => args.run(format),
             Command::Status(args) => args.run(&mut open()?, format),
             Command::Round(args) => args.run(&mut open()?, format),
             Command::Devices(command) => command.run(&mut open()?, format),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use planecrypt_engine::attest::{Credential, Mode};
 use planecrypt_fleet::prover::Simulation;
-use planecrypt_fleet::{Port, WirePort};
+use planecrypt_fleet::{Client, Port, WirePort};
 use planecrypt_testkit::Namespace;
 use planecrypt_wire::attest::{BROADCAST, Challenge, Reply, Request};
 use serde_json::{Value, json};
@@ -84,14 +84,13 @@ fn a_controller_attests_real_provers_through_a_verifier() {
     with_faults(&["a"], &["b"]);
     assert_eq!(site.output(None, "fleet round a").status.code(), Some(1));
 
-    // Device b reboots, and a's new firmware becomes the expected one while b keeps the old.
+    // Device a's new firmware becomes the expected one, and b reboots with the old.
+    let new = site.run("prover measure --file a.bin");
+    site.run(&format!("fleet rollout --verifier default --to {new}"));
     let _prover_b = site.start(&b, "prover run --dir b --wire eth0");
-    site.run(&format!(
-        "fleet rollout --verifier default --to {}",
-        site.run("prover measure --file a.bin")
-    ));
     with_faults(&[], &[]);
-    assert_eq!(site.json("fleet status")["outdated"], 1);
+    let history = site.json("fleet status b")["history"].to_string();
+    assert!(history.contains("previous measurement"), "{history}");
 
     drop(node);
     with_faults(&[], &["a", "b"]);
@@ -159,4 +158,16 @@ fn a_controller_killed_in_mid_round_loses_no_enrolment_and_accepts_no_replay() {
     send(2, after, after);
     site.settles(&json!(["sim0-0000001"]), &json!(["sim0-0000000"]));
     assert_eq!(site.json("fleet status late")["device"]["state"], "trusted");
+
+    let mut client = Client::new("http://127.0.0.1:7470").unwrap();
+    client.token = Some(site.run("fleet api-token"));
+    let (_, metrics) = controller.enter(|| client.send("GET", "/metrics", Vec::new()).unwrap());
+    let metrics = String::from_utf8(metrics).unwrap();
+    for count in [
+        "\"not_open\"} 1\n",
+        "\"wrong_proof\"} 1\n",
+        "\"accepted\"} 2\n",
+    ] {
+        assert!(metrics.contains(count), "{metrics}");
+    }
 }

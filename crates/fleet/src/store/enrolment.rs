@@ -108,7 +108,7 @@ impl Store {
             }
             db.execute(
                 "UPDATE devices SET device_key = pending_key, pending_key = NULL, token = NULL,
-                     token_until = NULL, mac = COALESCE(mac, $2) WHERE seq = $1",
+                     token_until = NULL, mac = COALESCE($2, mac) WHERE seq = $1",
                 params![keys.seq, mac.as_ref().map(|mac| &mac[..])],
             )?;
             announce(db, &[keys.seq])

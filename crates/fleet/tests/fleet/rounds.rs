@@ -94,7 +94,9 @@ scenarios! {
         rig.policy.rate = 40.try_into().unwrap();
         assert_eq!(rig.round(None, honest(&ALL_OLD))[0].spread_ms, 100);
         rig.policy.unicast = true;
+        let start = std::time::Instant::now();
         assert!(rig.round(None, honest(&ALL_OLD)).iter().all(|request| request.target.is_some()));
+        assert!(start.elapsed() >= Duration::from_millis(75), "the fourth request is not due sooner");
         assert_eq!(rig.states(), [Trusted; 4]);
     }
 

@@ -1,0 +1,115 @@
+//! Reads lists of devices: CSV as spreadsheets save it, and P4DRA's `id:key:proof` lines.
+
+mod p4dra;
+mod spreadsheet;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use encoding_rs::UTF_8;
+use planecrypt_engine::attest::Mode;
+use planecrypt_wire::attest::Challenge;
+use zeroize::Zeroizing;
+
+use crate::model::{Id, Measurement};
+use crate::store::{NewDevice, Ticket};
+
+const MAX_FILE_BYTES: u64 = 2 << 30;
+
+/// What the operator says about a whole list.
+pub struct Defaults {
+    /// The fleet's mode.
+    pub mode: Mode,
+    /// For rows that name no measurement.
+    pub measurement: Option<Measurement>,
+    /// For rows that name no verifier.
+    pub verifier: String,
+    /// What the proofs of an `id:key:proof` list answer. If it is known, they are checked.
+    pub challenge: Option<Challenge>,
+}
+
+/// The text of a list.
+pub struct List(Zeroizing<String>);
+
+/// Devices, or the reason why a line is none.
+pub type Rows<'a> = Box<dyn Iterator<Item = Result<NewDevice>> + 'a>;
+
+impl List {
+    /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark.
+    pub fn read(path: &Path) -> Result<Self> {
+        let file = File::open(path)?;
+        let (mut bytes, size) = (Zeroizing::new(Vec::new()), file.metadata()?.len());
+        if size <= MAX_FILE_BYTES {
+            bytes.reserve(size as usize);
+            file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        }
+        ensure!(
+            size.max(bytes.len() as u64) <= MAX_FILE_BYTES,
+            "a list has at most 2 GiB: split it"
+        );
+        Self::decode(&bytes)
+    }
+
+    /// Takes the bytes of a file.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        ensure!(
+            !bytes.starts_with(b"PK\x03\x04"),
+            "this is a workbook: save it as \"CSV UTF-8\""
+        );
+        let (text, _, damaged) = UTF_8.decode(bytes);
+        if damaged {
+            let before = text
+                .split(char::REPLACEMENT_CHARACTER)
+                .next()
+                .unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            bail!("line {line}: the text is not UTF-8: save the file as \"CSV UTF-8\"");
+        }
+        // With one kind of line end, the lines that errors name are those that an editor shows.
+        let unix = Zeroizing::new(text.replace("\r\n", "\n"));
+        Ok(Self(unix.replace('\r', "\n").into()))
+    }
+
+    /// The devices, in whichever of the two formats the list has.
+    pub fn devices<'a>(&'a self, defaults: &'a Defaults) -> Result<Rows<'a>> {
+        let first = self
+            .0
+            .lines()
+            .find(|line| !is_blank_or_comment(line))
+            .context("the list is empty")?;
+        let is_p4dra = first
+            .split_once(':')
+            .is_some_and(|(id, _)| id.parse::<Id>().is_ok());
+        if is_p4dra {
+            p4dra::rows(&self.0, defaults)
+        } else {
+            spreadsheet::rows(&self.0, defaults)
+        }
+    }
+}
+
+fn is_blank_or_comment(line: &str) -> bool {
+    line.trim().is_empty() || line.starts_with('#')
+}
+
+/// Writes tickets as CSV. A name that a spreadsheet would run as a formula gets a leading `'`.
+pub fn write_tickets(tickets: &[Ticket], out: impl std::io::Write) -> Result<()> {
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(["name", "id", "token"])?;
+    for ticket in tickets {
+        let guard = if ticket.name.starts_with(['=', '+', '-', '@']) {
+            "'"
+        } else {
+            ""
+        };
+        let token = hex::encode(ticket.token.expose());
+        writer.write_record([
+            format!("{guard}{}", ticket.name),
+            ticket.id.to_string(),
+            token,
+        ])?;
+    }
+    Ok(writer.flush()?)
+}
