@@ -67,6 +67,7 @@ pub enum Op {
 
 impl Op {
     /// The op with this code.
+    #[inline]
     pub fn from_code(code: u8) -> Option<Self> {
         use Op::*;
         [Start, Request, Reply, Computing, Verified, Setup, Hint]
@@ -75,6 +76,7 @@ impl Op {
     }
 
     /// The op of `frame`, which is at least [`HEADER_LEN`] long if this succeeds.
+    #[inline]
     pub fn of(frame: &[u8]) -> Result<Self, Malformed> {
         match ethernet::ethertype(frame) {
             Some(ethertype) if ethertype != ETHERTYPE => Err(Malformed::Foreign),
@@ -107,13 +109,9 @@ pub struct Challenge {
 impl Challenge {
     #[inline]
     fn read(frame: &[u8]) -> Self {
-        let field = |range| {
-            let [low, high] = read_words(&frame[range]);
-            u64::from(high) << 32 | u64::from(low)
-        };
         Self {
-            request: field(REQUEST),
-            nonce: field(NONCE),
+            request: read_pair(&frame[REQUEST], 0),
+            nonce: read_pair(&frame[NONCE], 0),
         }
     }
 }
@@ -190,6 +188,19 @@ impl<'a> Reply<'a> {
         read_words(&self.0[PROOF])
     }
 
+    /// Zero if the proof is `block`, as Forro stores it. No branch depends on either.
+    #[inline]
+    pub fn difference(self, block: &[u8; 64]) -> u64 {
+        let ours = block
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&pair| u64::from_le_bytes(pair));
+        ours.enumerate().fold(0, |sum, (i, pair)| {
+            sum | pair ^ read_pair(&self.0[PROOF], i)
+        })
+    }
+
     /// The frame in which `device` answers `challenge`.
     pub fn frame(
         destination: Mac,
@@ -229,18 +240,15 @@ fn write_words(bytes: &mut [u8], words: &[u32]) {
     }
 }
 
+/// Words `2 * index` and `2 * index + 1`, the first in the low half, for the price of one swap.
+#[inline]
+fn read_pair(bytes: &[u8], index: usize) -> u64 {
+    u64::from_be_bytes(bytes.as_chunks().0[index]).rotate_left(32)
+}
+
 #[inline]
 fn read_device(bytes: &[u8]) -> DeviceId {
-    let mut device = [0; 16];
-    for (out, word) in device
-        .as_chunks_mut()
-        .0
-        .iter_mut()
-        .zip(read_words::<4>(bytes))
-    {
-        *out = word.to_le_bytes();
-    }
-    device
+    (u128::from(read_pair(bytes, 1)) << 64 | u128::from(read_pair(bytes, 0))).to_le_bytes()
 }
 
 fn write_device(bytes: &mut [u8], device: &DeviceId) {

@@ -141,7 +141,7 @@ pub(super) fn state(key: &[u8; 32], mask: &[u8; 32], challenge: Challenge) -> [u
 }
 
 #[inline]
-pub(super) fn words<const N: usize>(bytes: &[u8]) -> [u32; N] {
+fn words<const N: usize>(bytes: &[u8]) -> [u32; N] {
     let words = &bytes.as_chunks().0[..N];
     std::array::from_fn(|i| u32::from_le_bytes(words[i]))
 }

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use planecrypt_primitives::{Kernel, Stream};
 use planecrypt_wire::attest::{DeviceId, Reply};
 
-use super::credential::{Credential, Mode, state, words};
+use super::credential::{Credential, Mode, state};
 use super::table::Table;
 
 pub(super) const BATCH: usize = Kernel::BATCH;
@@ -93,23 +93,24 @@ impl Devices {
     /// Checks each reply's proof in constant time, and gives `report` its index and the result.
     pub fn check(&self, replies: &[Reply<'_>], pick: Pick, mut report: impl FnMut(usize, Check)) {
         let mut states = [[0; 64]; BATCH];
+        let in_rollout = self.previous.len() > 0;
         for (batch, replies) in replies.chunks(BATCH).enumerate() {
-            let mut homes = [0; BATCH];
-            for (home, reply) in homes.iter_mut().zip(replies) {
-                *home = self.current.home(&reply.device());
+            let (mut ids, mut starts) = ([[0; 16]; BATCH], [0; BATCH]);
+            for (id, reply) in ids.iter_mut().zip(replies) {
+                *id = reply.device();
             }
-            self.current.fetch(&homes[..replies.len()]);
+            self.current.locate(&ids, &mut starts[..replies.len()]);
 
             // Unknown devices take no lane.
             let mut lanes = [(0, 0, false); BATCH];
             let mut used = 0;
             for (i, reply) in replies.iter().enumerate() {
-                let (device, challenge) = (reply.device(), reply.challenge());
+                let (device, challenge) = (&ids[i], reply.challenge());
                 let wants_previous = (challenge.request & 1 == 1) == (pick == Pick::ByRequest);
-                let previous = (wants_previous && self.previous.len() > 0)
-                    .then(|| self.previous.find(self.previous.home(&device), &device))
+                let previous = (in_rollout && wants_previous)
+                    .then(|| self.previous.find(self.previous.home(device), device))
                     .flatten();
-                match previous.or_else(|| self.current.find(homes[i], &device)) {
+                match previous.or_else(|| self.current.find(starts[i], device)) {
                     Some((slot, mask)) => {
                         states[used] = state(&slot.key, mask, challenge);
                         lanes[used] = (i, slot.tag, previous.is_some());
@@ -121,10 +122,7 @@ impl Devices {
             self.kernel.blocks(Stream::Forro14, &mut states[..used]);
 
             for (&(i, tag, previous), block) in lanes.iter().zip(&states[..used]) {
-                let pairs = words::<16>(block).into_iter().zip(replies[i].proof());
-                let difference =
-                    black_box(pairs.fold(0, |sum, (ours, theirs)| sum | ours ^ theirs));
-                let check = match difference {
+                let check = match black_box(replies[i].difference(block)) {
                     0 => Check::Right { tag, previous },
                     _ => Check::Wrong { tag },
                 };

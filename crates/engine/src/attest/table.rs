@@ -66,16 +66,22 @@ impl Table {
         index & (self.slots.len() - 1)
     }
 
-    /// Loads these slots and their successors with no branch between, so the misses overlap.
+    /// Sets `starts` to where [`find`](Self::find) should begin for each device, and brings those
+    /// slots into the cache. No branch depends on a slot, so the cache misses overlap.
     #[inline]
-    pub fn fetch(&self, homes: &[usize]) {
-        let touch = |index: usize| self.slots[index].tag;
-        black_box(homes.iter().fold(0, |sum, &home| {
-            sum ^ touch(home) ^ touch(self.wrap(home + 1))
-        }));
-        if !self.masks.is_empty() {
-            black_box(homes.iter().fold(0, |sum, &home| sum ^ self.masks[home][0]));
+    pub fn locate(&self, devices: &[DeviceId], starts: &mut [usize]) {
+        let mut touched = 0;
+        for (start, device) in starts.iter_mut().zip(devices) {
+            *start = self.home(device);
+            touched ^= self.slots[*start].tag;
         }
+        // Most devices that are not at home are next door.
+        for (start, device) in starts.iter_mut().zip(devices) {
+            let slot = &self.slots[*start];
+            *start = self.wrap(*start + usize::from(slot.used & (slot.device != *device)));
+            touched ^= self.slots[*start].tag ^ u32::from(self.mask(*start)[0]);
+        }
+        black_box(touched);
     }
 
     /// The slot that holds `device`, or else the free one where it would go.
@@ -93,8 +99,8 @@ impl Table {
     }
 
     #[inline]
-    pub fn find(&self, home: usize, device: &DeviceId) -> Option<(&Slot, &[u8; 32])> {
-        let index = self.probe(home, device);
+    pub fn find(&self, start: usize, device: &DeviceId) -> Option<(&Slot, &[u8; 32])> {
+        let index = self.probe(start, device);
         let slot = &self.slots[index];
         slot.used.then(|| (slot, self.mask(index)))
     }
