@@ -3,6 +3,7 @@
 mod check;
 mod cipher;
 mod published;
+mod record;
 mod samples;
 
 use planecrypt_primitives::{Kernel, Key, Stream, StreamJob};
