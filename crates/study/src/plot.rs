@@ -81,7 +81,7 @@ fn latency(area: &Area<'_>, results: &Results) -> Result<()> {
         };
         let median = point.latency.median();
         let bar = Rectangle::new([(x, 0.0), (x + 0.38, median)], colour.mix(opacity).filled());
-        let label = Text::new(format!("{median:.1}"), (6, -14), (FONT, 14));
+        let label = Text::new(format!("{median:.1}"), (0, -14), (FONT, 14));
         chart.plotting_area().draw(&bar)?;
         chart
             .plotting_area()

@@ -96,11 +96,11 @@ impl Digester {
                     }
                 }
             }
-            let mut results = Batch::new();
-            self.hash(frames, &picked, &mut results);
-            for (one, result) in picked.iter().zip(&results) {
+            let mut digests = Batch::new();
+            self.hash(frames, &picked, &mut digests);
+            for (one, (digest, is_accepted)) in picked.iter().zip(&digests) {
                 let frame = &mut frames[one.index];
-                let verdict = self.finish(frame, one, result.as_ref());
+                let verdict = self.finish(frame, one, is_accepted.then_some(digest));
                 settle(one.index, frame, verdict);
             }
         }
@@ -155,27 +155,32 @@ impl Digester {
         }))
     }
 
-    /// Gives the digest that each frame should hold, or `None` for one that fails its check.
-    fn hash(&self, frames: &[Frame<'_>], picked: &[Picked], results: &mut Batch<Option<Digest>>) {
+    /// Gives the digest that each frame should hold, and whether the frame may go on.
+    fn hash(&self, frames: &[Frame<'_>], picked: &[Picked], digests: &mut Batch<(Digest, bool)>) {
         let jobs = picked.iter().map(|one| {
             let frame = &frames[one.index];
             HashJob::new(&frame.buffer[frame.range.start..][one.message.clone()])
         });
-        let result = |(job, one): (&HashJob<'_>, &Picked)| {
-            (self.operation == Operation::Write || job.matches(&one.carried)).then(|| job.digest())
+        let record = |(job, one): (&HashJob<'_>, &Picked)| {
+            let is_accepted = self.operation == Operation::Write || job.matches(&one.carried);
+            digests.push((job.digest(), is_accepted));
         };
         match &self.function {
             Function::Hash(hash) => {
                 let mut batch = Batch::new();
-                batch.extend(jobs);
+                jobs.for_each(|job| batch.push(job));
                 self.kernel.hash(*hash, &mut batch);
-                results.extend(batch.iter().zip(picked).map(result));
+                batch.iter().zip(picked).for_each(record);
             }
             Function::Hmac(key) => {
                 let mut batch = Batch::new();
-                batch.extend(jobs.map(|job| (key, job)));
+                jobs.for_each(|job| batch.push((key, job)));
                 self.kernel.hmac(&mut batch);
-                results.extend(batch.iter().map(|(_, job)| job).zip(picked).map(result));
+                batch
+                    .iter()
+                    .map(|(_, job)| job)
+                    .zip(picked)
+                    .for_each(record);
             }
         }
     }

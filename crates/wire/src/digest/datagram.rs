@@ -6,12 +6,20 @@ use super::checksum::{self, Change};
 use super::{DIGEST_LEN, ipv4, ipv6, number, set_number, udp};
 use crate::read;
 
+/// A whole word, because copying the padding after a byte stalls the processor for each frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
+pub(super) enum Family {
+    V4,
+    V6,
+}
+
 /// Where a whole UDP datagram lies in its frame. Each method must be given that frame.
 ///
 /// Checksums are updated, not recomputed, so a damaged datagram still fails its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Datagram {
-    pub(super) is_ipv6: bool,
+    pub(super) family: Family,
     pub(super) ip: usize,
     pub(super) udp: usize,
     pub(super) end: usize,
@@ -27,7 +35,10 @@ impl Datagram {
     /// Whether, with a trailer, the IP packet fits both `mtu` and its own length field.
     #[inline]
     pub fn can_grow(&self, mtu: usize) -> bool {
-        let uncounted = if self.is_ipv6 { ipv6::HEADER_LEN } else { 0 };
+        let uncounted = match self.family {
+            Family::V4 => 0,
+            Family::V6 => ipv6::HEADER_LEN,
+        };
         self.end - self.ip + DIGEST_LEN <= mtu.min(usize::from(u16::MAX) + uncounted)
     }
 
@@ -70,7 +81,7 @@ impl Datagram {
         update_udp_checksum(&mut frame[self.udp..], change);
     }
 
-    #[inline]
+    #[inline(always)]
     fn resize(&self, frame: &mut [u8], growth: i16, payload_change: Change) {
         let grow = |header: &mut [u8], field: Range<usize>| {
             let old = number(header, field.clone());
@@ -79,7 +90,7 @@ impl Datagram {
             (old, new)
         };
         let ip = &mut frame[self.ip..];
-        if self.is_ipv6 {
+        if self.family == Family::V6 {
             grow(ip, ipv6::LENGTH);
         } else {
             let (old, new) = grow(ip, ipv4::LENGTH);

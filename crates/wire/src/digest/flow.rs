@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use super::ParseError::{self, Malformed, Truncated};
+use super::datagram::Family;
 use super::{Datagram, MAX_EXTENSIONS, MAX_PADDING, MAX_TAGS, ipv4, ipv6, number, udp, vlan};
 use crate::{ethernet, read};
 
@@ -27,6 +28,7 @@ pub struct Ports {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
 enum Part {
     Whole,
     First,
@@ -83,7 +85,7 @@ impl<'a> Headers<'a> {
             return Ok(None);
         }
         let claim = Datagram {
-            is_ipv6: false,
+            family: Family::V4,
             ip,
             udp: ip + header_len,
             end: ip + usize::from(number(fixed, ipv4::LENGTH)),
@@ -99,7 +101,7 @@ impl<'a> Headers<'a> {
             return Err(Malformed);
         }
         let mut claim = Datagram {
-            is_ipv6: true,
+            family: Family::V6,
             ip,
             udp: ip + ipv6::HEADER_LEN,
             end: ip + ipv6::HEADER_LEN + usize::from(number(fixed, ipv6::LENGTH)),
@@ -157,7 +159,7 @@ impl<'a> Headers<'a> {
     #[inline]
     pub fn flow(&self) -> Flow {
         let ip = &self.frame[self.claim.ip..];
-        let [source, destination] = if self.claim.is_ipv6 {
+        let [source, destination] = if self.claim.family == Family::V6 {
             [ipv6::SOURCE, ipv6::DESTINATION].map(|field| read::<16>(ip, field).into())
         } else {
             [ipv4::SOURCE, ipv4::DESTINATION].map(|field| read::<4>(ip, field).into())
