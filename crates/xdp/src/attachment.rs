@@ -6,6 +6,8 @@ use aya::maps::XskMap;
 use aya::programs::{ProgramInfo, loaded_programs};
 use planecrypt_net::Interface;
 use planecrypt_wire::ethernet;
+use planecrypt_wire::sealed::suite_number;
+use zeroize::Zeroizing;
 
 use crate::error::{Doing, Error};
 use crate::function::unpadded;
@@ -13,7 +15,7 @@ use crate::layout::{Key, LAYOUT_VERSION, Settings};
 use crate::maps::Maps;
 use crate::program::{NAME, XDP_PASS, XDP_REDIRECT, XDP_TX, unattached};
 use crate::sys::link::Link;
-use crate::{Counters, DeviceTable, Function, Program, Rule, checkup, devices, steering};
+use crate::{DeviceTable, Function, Program, Rule, checkup, devices, keys, steering};
 
 /// How to [`attach`].
 #[derive(Clone, Debug, Default)]
@@ -24,7 +26,7 @@ pub struct Options {
     pub generic: bool,
     /// Take the place of one of our own programs, without a gap.
     pub replace: bool,
-    /// Attach even if the frames would be lost on their way out.
+    /// Attach even if the frames would be lost on their way out, or old ones could be replayed.
     pub force: bool,
 }
 
@@ -33,35 +35,7 @@ pub struct Attachment {
     pub(crate) link: Link,
     pub(crate) maps: Maps,
     pub(crate) settings: Settings,
-    id: u32,
-}
-
-/// What an [`Attachment`] is, and what it has done.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Status {
-    /// The interface that it is attached to.
-    pub interface: String,
-    /// The interface that frames leave by, unless they go to the host.
-    pub to: Option<String>,
-    /// The [name](Function::name) of its function.
-    pub function: String,
-    /// The algorithm, unless each frame names its own.
-    pub algorithm: Option<String>,
-    /// What its frames call their key.
-    pub key_id: Option<u16>,
-    /// Whether it runs above the driver.
-    pub generic: bool,
-    /// The kernel's number for the program.
-    pub program_id: u32,
-    /// The rules of `digest`.
-    pub rules: Option<Vec<Rule>>,
-    /// How many devices `attest` knows.
-    pub devices: Option<usize>,
-    /// What became of the frames.
-    pub counters: Counters,
-    /// See [`Attachment::warnings`].
-    pub warnings: Vec<String>,
+    pub(crate) id: u32,
 }
 
 /// Attaches `function` to `interface`. All else is done first, so a failure changes nothing.
@@ -78,6 +52,9 @@ pub fn attach(
             return Err(Error::Invalid(format!(
                 "--replace cannot switch to or from --generic: detach from {interface} first"
             )));
+        }
+        Some(old) if !options.force && forgets_replays(&old, function)? => {
+            return Err(Error::WouldReplay(ingress.name));
         }
         old => old
             .map(|old| old.fd())
@@ -124,6 +101,24 @@ pub fn attach(
         settings,
         id,
     })
+}
+
+/// Whether `new` would open frames that `old` has opened, without knowing that it has.
+fn forgets_replays(old: &ProgramInfo, new: &Function) -> Result<bool, Error> {
+    let Function::Open(keys) = new else {
+        return Ok(false);
+    };
+    let maps = Maps::of(old)?;
+    if !maps.has("streams") {
+        return Ok(false);
+    }
+    for key in keys {
+        let installed = maps.read::<Key>("keys", suite_number(key.suite).into())?;
+        if Zeroizing::new(installed).words == keys::aead(key.suite, &key.key, key.id)?.words {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Removes our program from `interface`, whichever version of planecrypt attached it.
@@ -237,58 +232,6 @@ impl Attachment {
     pub fn set_devices(&mut self, table: &DeviceTable) -> Result<(), Error> {
         self.require("attest")?;
         devices::install(&mut self.maps, table)
-    }
-
-    /// What became of the frames so far.
-    pub fn counters(&self) -> Result<Counters, Error> {
-        Counters::read(&self.maps)
-    }
-
-    /// The settings of the interfaces that lose or damage frames, each with its fix.
-    pub fn warnings(&self) -> Vec<String> {
-        let egress = self.egress();
-        let mut warnings = checkup::warnings(&self.link, egress.as_ref(), &self.settings);
-        match egress {
-            Some(egress) if !self.link.is_generic => {
-                warnings.extend(checkup::black_hole(&self.link, &egress));
-            }
-            None if self.settings.verdict != XDP_PASS => {
-                warnings.push("the interface that frames leave by has gone".into());
-            }
-            _ => {}
-        }
-        warnings
-    }
-
-    /// All that there is to know about it, but its keys.
-    pub fn status(&self) -> Result<Status, Error> {
-        let function = unpadded(&self.settings.function);
-        let key = (self.maps.has("senders") && self.settings.reverse == 0).then(|| {
-            self.maps
-                .read::<Key>("keys", self.settings.key)
-                .map(zeroize::Zeroizing::new)
-        });
-        let gone = || format!("if{}", self.settings.egress);
-        Ok(Status {
-            interface: self.link.name.clone(),
-            to: (self.settings.verdict != XDP_PASS)
-                .then(|| self.egress().map_or_else(gone, |link| link.name)),
-            algorithm: Some(unpadded(&self.settings.algorithm)).filter(|name| !name.is_empty()),
-            key_id: key.transpose()?.map(|key| key.id as u16),
-            generic: self.link.is_generic,
-            program_id: self.id,
-            rules: self
-                .maps
-                .has("rules")
-                .then(|| steering::installed(&self.maps))
-                .transpose()?,
-            devices: (function == "attest")
-                .then(|| devices::installed(&self.maps).map(|ids| ids.len()))
-                .transpose()?,
-            counters: self.counters()?,
-            warnings: self.warnings(),
-            function,
-        })
     }
 
     pub(crate) fn egress(&self) -> Option<Link> {

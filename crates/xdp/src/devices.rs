@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use aya::maps::HashMap as KernelMap;
+use aya::maps::{HashMap as KernelMap, IterableMap};
 use planecrypt_engine::attest::Credential;
 use planecrypt_wire::attest::DeviceId;
 use serde::Deserialize;
@@ -120,8 +120,6 @@ impl Drop for Words {
 
 /// Makes the kernel's table the same as `table`. A device that is in both is never missing.
 pub(crate) fn install(maps: &mut Maps, table: &DeviceTable) -> Result<(), Error> {
-    use aya::maps::IterableMap;
-
     let action = "install the devices";
     let old = installed(maps)?;
     let mut map: KernelMap<_, WireId, Device> = maps.get_mut("devices")?;
@@ -134,7 +132,11 @@ pub(crate) fn install(maps: &mut Maps, table: &DeviceTable) -> Result<(), Error>
     for id in old.iter().filter(|id| !table.0.contains_key(*id)) {
         map.remove(id).doing(action)?;
     }
-    (table.0.iter()).try_for_each(|(id, device)| map.insert(id, &***device, 0).doing(action))
+    for (id, device) in &table.0 {
+        let device: &Device = device;
+        map.insert(id, device, 0).doing(action)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn installed(maps: &Maps) -> Result<Vec<WireId>, Error> {

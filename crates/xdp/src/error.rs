@@ -38,6 +38,12 @@ pub enum Error {
     /// The frames would be lost after the program had sent them on.
     #[error("{0} (--force attaches all the same)")]
     WouldLose(String),
+    /// `open` would take the place of an `open` with the same key.
+    #[error(
+        "a new open on {0} would not know which frames it has seen, so every earlier one could \
+         be replayed: use a new key (--force attaches all the same)"
+    )]
+    WouldReplay(String),
     /// What was asked for cannot be done.
     #[error("{0}")]
     Invalid(String),

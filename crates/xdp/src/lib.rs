@@ -28,16 +28,18 @@ mod keys;
 mod layout;
 mod maps;
 mod program;
+mod status;
 mod steering;
 mod sys;
 #[cfg(test)]
 mod tests;
 
-pub use attachment::{Attachment, Options, Status, attach, detach};
+pub use attachment::{Attachment, Options, attach, detach};
 pub use calc::{CalcInput, MAX_CALC_LEN, calc};
 pub use counters::Counters;
 pub use devices::DeviceTable;
 pub use error::Error;
 pub use function::{Digest, Function};
 pub use program::{Program, Verdict, is_built};
+pub use status::Status;
 pub use steering::{DEFAULT_CROSSOVER, Path, Rule, Software, SoftwareReport};

@@ -31,7 +31,8 @@ pub struct Arguments {
     /// Run above the driver: slower, but for any interface
     #[arg(long, global = true)]
     generic: bool,
-    /// Attach even if the outgoing interface cannot yet take the frames
+    /// Attach even if the outgoing interface cannot yet take the frames, or --replace would make
+    /// open forget which frames it has seen
     #[arg(long, global = true)]
     force: bool,
 }

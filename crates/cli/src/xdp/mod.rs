@@ -137,7 +137,15 @@ fn read_secret(path: &Path) -> anyhow::Result<Secret> {
 
 fn read_table(path: &Path) -> anyhow::Result<DeviceTable> {
     let text = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    DeviceTable::parse(&Zeroizing::new(text)).with_context(|| path.display().to_string())
+    let table =
+        DeviceTable::parse(&Zeroizing::new(text)).with_context(|| path.display().to_string())?;
+    if table.is_empty() {
+        warn(format_args!(
+            "warning: {} has no device, so every proof will be dropped",
+            path.display()
+        ));
+    }
+    Ok(table)
 }
 
 fn print(text: &str) -> anyhow::Result<()> {

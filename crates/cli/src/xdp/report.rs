@@ -49,7 +49,7 @@ fn status_text(status: &Status) -> String {
         status.key_id.map(|id| format!("key {id:04x}")),
         status
             .devices
-            .map(|count| format!("{} devices", HumanCount(count as u64))),
+            .map(|count| format!("a table of {}", HumanCount(count as u64))),
         Some(format!(
             "to {}",
             status.to.as_deref().unwrap_or("this host")

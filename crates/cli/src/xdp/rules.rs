@@ -62,5 +62,10 @@ fn read_file(path: &Path) -> anyhow::Result<Vec<Rule>> {
         [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
         _ => String::from_utf8_lossy(&bytes).into_owned(),
     };
-    Ok(Rule::parse_file(&text)?)
+    let rules = Rule::parse_file(&text)?;
+    ensure!(
+        !rules.is_empty(),
+        "it has no rule; to let every flow through unchecked, write `forward`"
+    );
+    Ok(rules)
 }

@@ -174,6 +174,8 @@ fn a_real_stack_accepts_the_digests_of_both_paths() {
     let write_rules = |text| fs::write(lab.folder.path().join("rules"), text).unwrap();
     write_rules("hash\r\nsport=x hash\r\n");
     lab.refuse("xdp steer lan --rules rules", "rules: line 2");
+    write_rules("");
+    lab.refuse("xdp steer lan --rules rules", "has no rule");
     lab.refuse("xdp steer lan --rule in=lna,drop", "in=lna");
     write_rules("in=wan drop\r\nsport=5000 software\r\n");
     lab.succeed(0, "xdp steer lan --rules rules");

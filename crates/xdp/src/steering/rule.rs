@@ -8,8 +8,8 @@ use std::str::FromStr;
 use crate::Error;
 
 /// The longest frame that `auto` hashes in the kernel, unless the rule gives a length.
-/// `docs/xdp.md` says how it was measured.
-pub const DEFAULT_CROSSOVER: u16 = 256;
+/// In `docs/study.md`, software has the higher rate from 128 bytes on.
+pub const DEFAULT_CROSSOVER: u16 = 127;
 
 /// Where a rule sends the frames that it matches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -58,7 +58,7 @@ impl Namespace {
 }
 
 fn id_of(namespace: &File) -> Option<u32> {
-    let header = vec![0; 4];
+    let header = [0; 4];
     let fd = attribute(FD, &namespace.as_raw_fd().to_ne_bytes());
     let reply = request(
         libc::NETLINK_ROUTE,

@@ -8,11 +8,11 @@ use planecrypt_engine::{Decrypter, Direction, Encrypter, Opener, ReplayFilter, S
 use planecrypt_primitives::{Aead, Kernel, Stream};
 use planecrypt_wire::sealed::{self, Header};
 
-use super::rig::{Rig, assert_same};
+use super::rig::{Rig, assert_same, onward};
 use super::{damaged, dropped, frames, load, on_cpu, secret, sent};
 use crate::layout::Sender;
 use crate::program::XDP_TX;
-use crate::{Function, Verdict, keys};
+use crate::{Error, Function, Options, Verdict, keys};
 
 const SUITES: [Aead; 2] = [Aead::ChaCha20Poly1305, Aead::AsconAead128];
 
@@ -195,6 +195,37 @@ fn the_window_admits_a_late_frame_once() {
     sent(&mut program, &sealed[4096]);
     assert_eq!(program.run(&sealed[0]).unwrap(), dropped("too_old"));
     assert_eq!(program.run(&sealed[4096]).unwrap(), dropped("replayed"));
+}
+
+#[test]
+fn replacing_open_needs_a_new_key_or_force() {
+    let Some(rig) = Rig::new(1500, 1500) else {
+        return;
+    };
+    let replace = |function: &Function, force| {
+        rig.try_attach(
+            function,
+            &Options {
+                replace: true,
+                force,
+                ..onward()
+            },
+        )
+    };
+    let attachment = rig.attach(&open());
+    let sealed = seal_on_cpu(key(SUITES[0]), &frames([60, 61]));
+    rig.carry(&sealed[..1]);
+    assert!(matches!(
+        replace(&open(), false),
+        Err(Error::WouldReplay(_))
+    ));
+    rig.send(&sealed[..1]);
+    assert_same(rig.carry(&sealed[1..]), frames([60, 61]).split_off(1));
+    assert_eq!(attachment.counters().unwrap().get("replayed"), 1);
+
+    replace(&open(), true).unwrap();
+    let other = secret().seal_key(SUITES[0], Direction::Reverse);
+    replace(&Function::Open(vec![other]), false).unwrap();
 }
 
 #[test]
