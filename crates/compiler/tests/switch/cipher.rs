@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use planecrypt_compiler::{Function, Spec, Target, generate};
-use planecrypt_engine::{CipherKey, Decrypter, Encrypter, Frame, HEADROOM};
+use planecrypt_engine::{CipherKey, Decrypter, DropReason, Encrypter, Frame, HEADROOM};
 use planecrypt_p4sim::Match;
 use planecrypt_primitives::{Kernel, Stream, StreamJob};
 use planecrypt_testkit::{bytes, rng};
@@ -254,4 +254,27 @@ fn the_example_routes_and_encrypts() {
             "no decryption here"
         );
     }
+}
+
+#[test]
+fn the_cpu_pads_wherever_it_has_room_and_refuses_the_clear_form() {
+    let (mut bench, key) = Bench::keyed(Stream::ChaCha8, Target::V1model);
+    let inner = ordinary(b"one");
+    for (before, after, fits) in [(20, 13, true), (27, 6, true), (33, 0, true), (32, 0, false)] {
+        let mut buffer = [vec![0xee; before], inner.clone(), vec![0xee; after]].concat();
+        let mut frames = [Frame::new(&mut buffer, before..before + inner.len())];
+        Encrypter::new(Kernel::best(), key.clone())
+            .unwrap()
+            .encrypt(&mut frames);
+        if fits {
+            let clear = bench.output(FRONT, frames[0].bytes().unwrap()).bytes;
+            assert_eq!(clear[HEADER_LEN..], *b"one\0\0\0\0\0\0\0\0\0\0\0\0\0");
+        } else {
+            assert_eq!(frames[0].bytes(), Err(DropReason::NoRoom));
+        }
+    }
+    let mut clear = request(&key, b"one");
+    let mut frames = [Frame::new(&mut clear, 0..HEADER_LEN + 16)];
+    Decrypter::new(Kernel::best(), vec![key]).decrypt(&mut frames);
+    assert_eq!(frames[0].bytes(), Err(DropReason::NotEncrypted));
 }
