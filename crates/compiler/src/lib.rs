@@ -12,6 +12,7 @@
 //! # Ok::<(), planecrypt_compiler::Error>(())
 //! ```
 
+mod ascon;
 mod digest;
 mod emit;
 mod entries;
@@ -24,6 +25,7 @@ mod target;
 mod trace;
 pub mod xdp;
 
+pub use ascon::{Ascon, KeyUse, REPLAY_WINDOW, SENDERS};
 pub use entries::{Entries, Entry, Match};
 pub use error::Error;
 pub use program::{File, Program, generate};

@@ -29,10 +29,22 @@ pub struct Program {
 
 /// Generates the program that `spec` asks for.
 pub fn generate(spec: &Spec) -> Result<Program, Error> {
+    if spec.rounds_per_pass.is_some()
+        && !matches!(
+            spec.function,
+            Function::Ascon(_) | Function::InBand | Function::Cache
+        )
+    {
+        return Err(Error::Inapplicable(
+            "only Ascon's rounds a pass can be chosen",
+        ));
+    }
     let mut program = match spec.function {
         Function::Cipher(cipher) => emit::cipher::program(spec, cipher)?,
         Function::Attest(mode) => emit::attest::program(spec, mode)?,
         Function::Digest => crate::digest::program(spec)?,
+        Function::Ascon(ascon) => emit::ascon::program(spec, ascon)?,
+        Function::InBand | Function::Cache => emit::in_band::program(spec)?,
     };
     program
         .files

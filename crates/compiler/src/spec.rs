@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use planecrypt_primitives::Stream;
 
 use crate::target::PORTS;
-use crate::{Error, Target};
+use crate::{Ascon, Error, Target};
 
 /// The bytes in a block of key stream.
 pub(crate) const BLOCK_LEN: usize = 64;
@@ -33,6 +33,12 @@ pub enum Function {
     Attest(AttestMode),
     /// Writes and checks SHA-256 and HMAC digests of UDP payloads. For v1model only.
     Digest,
+    /// Seals and opens frames, or hashes messages.
+    Ascon(Ascon),
+    /// Reads and writes registers for sealed control packets.
+    InBand,
+    /// A key-value cache that is controlled in band.
+    Cache,
 }
 
 impl Function {
@@ -46,6 +52,8 @@ impl Function {
             .map(Self::Cipher)
             .chain([AttestMode::Bound, AttestMode::P4dra].map(Self::Attest))
             .chain([Self::Digest])
+            .chain(Ascon::ALL.map(Self::Ascon))
+            .chain([Self::InBand, Self::Cache])
     }
 
     /// The name on the command line, and of the program's main file.
@@ -55,6 +63,9 @@ impl Function {
             Self::Attest(AttestMode::Bound) => "attest",
             Self::Attest(AttestMode::P4dra) => "attest-p4dra",
             Self::Digest => "digest",
+            Self::Ascon(ascon) => ascon.name(),
+            Self::InBand => "in-band",
+            Self::Cache => "cache",
         }
     }
 }
@@ -88,6 +99,8 @@ pub struct Spec {
     pub max_payload: Option<usize>,
     /// The size of a verifier's device table; by default the most that fits.
     pub devices: Option<usize>,
+    /// Ascon's rounds in a pass; by default the most that fit. Fewer leave stages and hash units free.
+    pub rounds_per_pass: Option<usize>,
 }
 
 impl Spec {
@@ -99,6 +112,7 @@ impl Spec {
             recirculation_ports: Vec::new(),
             max_payload: None,
             devices: None,
+            rounds_per_pass: None,
         }
     }
 
@@ -171,7 +185,12 @@ impl Spec {
     }
 }
 
-fn within(what: &'static str, value: usize, least: usize, most: usize) -> Result<usize, Error> {
+pub(crate) fn within(
+    what: &'static str,
+    value: usize,
+    least: usize,
+    most: usize,
+) -> Result<usize, Error> {
     if (least..=most).contains(&value) {
         Ok(value)
     } else {

@@ -3,10 +3,13 @@
 //! Offsets count from the start of the Ethernet header, and numbers are big-endian.
 
 pub mod attest;
+pub mod channel;
 pub mod cipher;
 pub mod digest;
 pub mod ethernet;
 pub mod link;
+pub mod message;
+pub mod query;
 pub mod sealed;
 
 use std::ops::Range;

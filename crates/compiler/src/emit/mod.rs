@@ -1,7 +1,9 @@
 //! Emission: from a schedule to P4 text. The fixed parts of that text are the templates in `p4/`.
 
+pub(crate) mod ascon;
 pub(crate) mod attest;
 pub(crate) mod cipher;
+pub(crate) mod in_band;
 mod keystream;
 mod ops;
 mod rounds;

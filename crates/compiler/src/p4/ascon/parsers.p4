@@ -1,0 +1,115 @@
+// Apply these at the start of a frame with PC_ETHERTYPE. For any frame, call PC_RESET first.
+
+%if aead
+#define PC_RESET(md) md.reason = PC_NONE; md.seal = 0
+%else
+#define PC_RESET(md) md.reason = PC_NONE
+%end
+
+parser AsconIngressParser(packet_in pkt, inout pc_headers_t hdr) {
+    state start {
+        pkt.extract(hdr.outer);
+        transition select(pkt.lookahead<bit<8>>()) {
+            PC_LOOP_MARKER: circling;
+            default: arriving;
+        }
+    }
+
+    state arriving {
+%if aead
+        pkt.extract(hdr.sealed);
+%else
+        pkt.extract(hdr.message);
+%end
+        transition accept;
+    }
+
+    state circling {
+        pkt.extract(hdr.loop);
+        pkt.extract(hdr.state);
+%if aead
+        pkt.extract(hdr.key0);
+        pkt.extract(hdr.key1);
+%end
+        transition select(hdr.loop.lap) {
+%if aead
+            PC_INIT_0: before_nonce;
+            PC_HEADER_0: one_word;
+            PC_FINISH: before_tag;
+%end
+            {{skipping_laps}}
+            default: accept;
+        }
+    }
+
+%if aead
+    state before_nonce {
+        pkt.extract(hdr.part8);
+        transition two_words;
+    }
+
+    state before_tag {
+        pkt.extract(hdr.sealed);
+        transition two_words;
+    }
+
+%end
+    // Passes over hdr.loop.skip bytes: whole rows, then a part for each low bit that is set.
+    {{skip_states}}
+
+    state skipped {
+        transition select(hdr.loop.lap) {
+            {{pad_lap}}: accept;
+            PC_LAST_1: remove_padding;
+            default: {{block_state}};
+        }
+    }
+
+    state remove_padding {
+        pkt.advance({{rate_bits}});
+        transition accept;
+    }
+
+    state one_word {
+        pkt.extract(hdr.block0);
+        transition accept;
+    }
+%if aead
+
+    state two_words {
+        pkt.extract(hdr.block0);
+        pkt.extract(hdr.block1);
+        transition accept;
+    }
+%end
+}
+%if tofino
+
+parser AsconEgressParser(packet_in pkt, inout pc_headers_t hdr) {
+    state start {
+        pkt.extract(hdr.outer);
+        transition select(pkt.lookahead<bit<8>>()) {
+            PC_LOOP_MARKER: circling;
+            default: accept;
+        }
+    }
+
+    state circling {
+        pkt.extract(hdr.loop);
+        pkt.extract(hdr.state);
+%if aead
+        transition select(hdr.loop.lap) {
+            PC_INIT_0: admitted;
+            default: accept;
+        }
+    }
+
+    state admitted {
+        pkt.extract(hdr.key0);
+        pkt.extract(hdr.key1);
+        pkt.extract(hdr.sealed);
+%end
+        transition accept;
+    }
+}
+%end
