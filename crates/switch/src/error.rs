@@ -22,6 +22,21 @@ pub enum Error {
     /// A generated program did something else than pass a frame on.
     #[error("the simulated switch dropped a frame: {0}")]
     Dropped(String),
+    /// The algorithm is not one that a switch has.
+    #[error(
+        "a switch has no {0} for this: it seals with ascon-aead128 or ascon128-v12, and hashes with ascon-hash256 or ascon-hash-v12"
+    )]
+    NotAscon(&'static str),
+    /// An input does not fit in one frame of the program.
+    #[error(
+        "the switch takes at most {limit} bytes of data and padded associated data, not {bytes}"
+    )]
+    TooLong {
+        /// The input's length.
+        bytes: usize,
+        /// The program's limit.
+        limit: usize,
+    },
     /// A file cannot be read, written or understood.
     #[error("{file}: {cause}")]
     File {

@@ -10,10 +10,13 @@
 //! # Ok::<(), planecrypt_switch::Error>(())
 //! ```
 
+pub mod ascon;
+pub mod cache;
 pub mod check;
 mod cipher;
 mod error;
 mod files;
+pub mod in_band;
 mod simulation;
 
 pub use cipher::{CipherSwitch, Verdict, xor_stream};

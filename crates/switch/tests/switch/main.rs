@@ -1,7 +1,9 @@
 //! Generated and published programs, in the simulator and under the real compiler.
 
+mod ascon;
 mod check;
 mod cipher;
+mod in_band;
 mod published;
 mod record;
 mod samples;

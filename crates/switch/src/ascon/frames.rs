@@ -1,0 +1,143 @@
+//! Sealed frames, with the part that a controller would play.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry::{Occupied, Vacant};
+
+use planecrypt_compiler::{Entry, KeyUse, Target};
+use planecrypt_engine::{Direction, DropReason, Reason, Secret};
+use planecrypt_p4sim::{Match, limits};
+use planecrypt_primitives::Aead;
+use planecrypt_wire::ethernet;
+use planecrypt_wire::sealed::{self, Header, ParseError};
+
+use super::{FRONT_PORT, pass, short, start};
+use crate::{Error, Simulation, Verdict};
+
+/// The outer addresses that a host gives to a stored frame.
+const ADDRESSES: [ethernet::Address; 2] = [[2, 0, 0, 0, 0, 2], [2, 0, 0, 0, 0, 1]];
+
+/// Seals and opens Ethernet frames with a secret's keys, on simulated switches.
+#[derive(Debug)]
+pub struct SealSwitch {
+    target: Target,
+    secret: Secret,
+    direction: Direction,
+    running: HashMap<Aead, Running>,
+}
+
+/// The switch for one suite.
+#[derive(Debug)]
+struct Running {
+    simulation: Simulation,
+    max_payload: usize,
+    /// The key and stream ids of the senders that are admitted, by slot.
+    senders: Vec<(u16, [u8; 12])>,
+}
+
+impl SealSwitch {
+    /// Each suite's switch starts when it is first needed, with fresh stream ids.
+    pub fn new(target: Target, secret: &Secret, direction: Direction) -> Self {
+        Self {
+            target,
+            secret: secret.clone(),
+            direction,
+            running: HashMap::new(),
+        }
+    }
+
+    /// The longest inner frame that the program for `suite` takes.
+    pub fn max_payload(&mut self, suite: Aead) -> Result<usize, Error> {
+        Ok(self.start(suite)?.max_payload)
+    }
+
+    /// Seals a frame, under a nonce that the switch chooses.
+    pub fn seal(&mut self, suite: Aead, frame: &[u8]) -> Result<Verdict, Error> {
+        match ethernet::ethertype(frame) {
+            None => Ok(Err(DropReason::Truncated)),
+            // The switch would open it.
+            Some(sealed::ETHERTYPE) => Ok(Err(DropReason::NotEthernet)),
+            Some(_) => self.start(suite)?.send(frame),
+        }
+    }
+
+    /// Opens a sealed frame, and admits its sender to the switch if it is authentic.
+    pub fn open(&mut self, frame: &[u8]) -> Result<Verdict, Error> {
+        let header = match Header::parse(frame) {
+            Ok(header) if header.suite.stream().is_none() => header,
+            Ok(_) | Err(ParseError::UnknownSuite) => return Ok(Err(DropReason::UnknownSuite)),
+            Err(ParseError::Truncated) => return Ok(Err(DropReason::Truncated)),
+            Err(ParseError::UnknownVersion) => return Ok(Err(DropReason::UnknownVersion)),
+            Err(_) => return Ok(Err(DropReason::NotSealed)),
+        };
+        // A capture may hold padding or a checksum, which a port would have removed.
+        let frame = &frame[..sealed::HEADER_LEN + header.inner_len];
+        let running = self.start(header.suite)?;
+        let sender = (header.key_id, header.stream_id);
+        let slot = u8::try_from(running.senders.len()).ok();
+        let Some(slot) = slot.filter(|_| !running.senders.contains(&sender)) else {
+            return running.send(frame);
+        };
+        let entry = Entry::ascon_sender(header.key_id, &header.stream_id, slot);
+        running.simulation.install(&entry)?;
+        let verdict = running.send(frame)?;
+        if verdict.is_ok() {
+            running.senders.push(sender);
+        } else {
+            let words = header
+                .stream_id
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&word| u32::from_be_bytes(word));
+            let key: Vec<_> = [header.key_id.into()]
+                .into_iter()
+                .chain(words)
+                .map(Match::exact)
+                .collect();
+            running.simulation.switch.remove(&entry.table, &key)?;
+        }
+        Ok(verdict)
+    }
+
+    fn start(&mut self, suite: Aead) -> Result<&mut Running, Error> {
+        let vacant = match self.running.entry(suite) {
+            Occupied(running) => return Ok(running.into_mut()),
+            Vacant(vacant) => vacant,
+        };
+        let (_, program, mut simulation) = start(self.target, suite.name())?;
+        let key = self.secret.seal_key(suite, self.direction);
+        for purpose in [KeyUse::Seal, KeyUse::Open] {
+            simulation.install(&Entry::ascon_key(key.id, purpose, short(&key.key)))?;
+        }
+        simulation.install(&Entry::ascon_route(FRONT_PORT, key.id, ADDRESSES))?;
+        simulation.install_streams()?;
+        let max_payload = program.report.max_payload;
+        Ok(vacant.insert(Running {
+            simulation,
+            max_payload,
+            senders: Vec::new(),
+        }))
+    }
+}
+
+impl Running {
+    /// The switch's verdict, under the engine's name for it.
+    fn send(&mut self, frame: &[u8]) -> Result<Verdict, Error> {
+        if frame.len() > limits::FRAME_BYTES / 2 {
+            return Ok(Err(DropReason::TooLong));
+        }
+        let name = match pass(&mut self.simulation, frame)? {
+            Ok(frame) => return Ok(Ok(frame)),
+            Err(name) => name,
+        };
+        let reason = match &*name {
+            "unknown_sender" => Some(DropReason::TooManyStreams),
+            "bad_length" => Some(DropReason::Truncated),
+            _ => DropReason::ALL
+                .iter()
+                .copied()
+                .find(|reason| reason.name() == name),
+        };
+        reason.map(Err).ok_or(Error::Dropped(name))
+    }
+}
