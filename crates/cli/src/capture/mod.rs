@@ -69,6 +69,10 @@ impl Command {
                 in_kernel::seal(suite, &options)
             }
             Self::Seal { suite, options } => {
+                #[cfg(feature = "switch")]
+                if let Some(target) = crate::p4::switch_target(options.target) {
+                    return simulated::seal(target, suite, &options);
+                }
                 let kernel = options.target.kernel()?;
                 let key = options.secret()?.seal_key(suite, Direction::Stored);
                 run(Action::Seal, &options, || {
@@ -85,6 +89,10 @@ impl Command {
                 in_kernel::open(&options)
             }
             Self::Open { options, .. } => {
+                #[cfg(feature = "switch")]
+                if let Some(target) = crate::p4::switch_target(options.target) {
+                    return simulated::open(target, &options);
+                }
                 let kernel = options.target.kernel()?;
                 let opener = Opener::for_secret(kernel, &options.secret()?, Direction::Stored);
                 run(Action::Open, &options, || {

@@ -1,10 +1,11 @@
-//! `cipher` on a simulated switch.
+//! `cipher`, `seal` and `open` on a simulated switch.
 
 use planecrypt_compiler::Target;
 use planecrypt_engine::{Direction, DropReason, Frame, Opener, Sealer};
 use planecrypt_io::capture::ETHERNET;
 use planecrypt_io::job::{Job, Layer, Stage};
 use planecrypt_primitives::{Aead, Kernel, Stream};
+use planecrypt_switch::ascon::SealSwitch;
 use planecrypt_switch::{CipherSwitch, Verdict};
 
 use super::options::Options;
@@ -63,5 +64,38 @@ fn stage<'a>(
             }
         }
         Ok(())
+    })
+}
+
+/// `seal`, which a switch does with Ascon alone.
+pub fn seal(target: Target, suite: Aead, options: &Options) -> anyhow::Result<Outcome> {
+    let secret = options.secret()?;
+    let longest = SealSwitch::new(target, &secret, Direction::Stored).max_payload(suite)?;
+    let limits = format!(
+        "{suite} on {target} takes Ethernet frames of 14 to {longest} bytes that are not sealed already"
+    );
+    run(Action::Seal, options, || {
+        let blocks = Sealer::new(Kernel::best(), secret.seal_key(suite, Direction::Stored))?;
+        let mut switch = SealSwitch::new(target, &secret, Direction::Stored);
+        Ok(Job::new(
+            Layer::Add(blocks),
+            stage(move |frame| switch.seal(suite, frame)),
+            Vec::new(),
+        ))
+    })
+    .map_err(|error| with_limits(error, &limits))
+}
+
+/// `open`, with the switch's own check for replays.
+pub fn open(target: Target, options: &Options) -> anyhow::Result<Outcome> {
+    let secret = options.secret()?;
+    run(Action::Open, options, || {
+        let blocks = Opener::for_secret(Kernel::best(), &secret, Direction::Stored);
+        let mut switch = SealSwitch::new(target, &secret, Direction::Stored);
+        Ok(Job::new(
+            Layer::Remove(blocks),
+            stage(move |frame| switch.open(frame)),
+            Vec::new(),
+        ))
     })
 }

@@ -27,6 +27,9 @@ pub struct Arguments {
     /// The size of a verifier's device table [default: the most that fits a Tofino]
     #[arg(long, value_name = "N")]
     devices: Option<usize>,
+    /// Ascon's rounds in a pass. Fewer leave stages and hash units to your own program [default: the most that fit]
+    #[arg(long, value_name = "N")]
+    rounds_per_pass: Option<usize>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -38,6 +41,7 @@ impl Arguments {
         spec.recirculation_ports
             .clone_from(&self.recirculation_ports);
         (spec.max_payload, spec.devices) = (self.max_payload, self.devices);
+        spec.rounds_per_pass = self.rounds_per_pass;
         let program = generate(&spec)?;
         planecrypt_switch::write_program(&program, &self.output)?;
         let text = if self.json {

@@ -1,5 +1,6 @@
-//! The `p4` commands: `generate`, `run` and `check`.
+//! The `p4` commands: `generate`, `run`, `check` and `cache-study`.
 
+mod cache_study;
 mod check;
 mod generate;
 mod run;
@@ -30,6 +31,8 @@ pub enum P4 {
     Run(run::Arguments),
     /// Compile a program with the installed P4 compiler, and report what it takes of the chip
     Check(check::Arguments),
+    /// Plot how the cache follows popularity, under out-of-band, plain and sealed control
+    CacheStudy(cache_study::Arguments),
 }
 
 impl Command {
@@ -38,6 +41,7 @@ impl Command {
             Self::P4(P4::Generate(arguments)) => arguments.run(),
             Self::P4(P4::Run(arguments)) => arguments.run(),
             Self::P4(P4::Check(arguments)) => arguments.run(),
+            Self::P4(P4::CacheStudy(arguments)) => arguments.run(),
         }?;
         Ok(Outcome::Success)
     }

@@ -1,8 +1,11 @@
 //! The `p4` commands, and `cipher` on a switch, run as a user runs them.
 #![cfg(feature = "switch")]
 
+mod ascon;
 mod check;
 mod cipher;
 mod generate;
+#[cfg(feature = "control")]
+mod in_band;
 mod lab;
 mod run;

@@ -1,0 +1,193 @@
+//! `switch read` and `switch write`: a switch's registers, over the in-band channel.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use planecrypt_compiler::{Entries, Target};
+use planecrypt_io::{Access, Output, keyfile};
+use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket};
+use planecrypt_switch::in_band::{self, Client, Epoch, Error, Keys, Transport, start_entries};
+use planecrypt_wire::ethernet::Address;
+use planecrypt_wire::sealed;
+use serde_json::json;
+
+use crate::outcome::{Outcome, print};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Read registers with sealed packets
+    Read {
+        #[command(flatten)]
+        path: Way,
+        /// The registers, from 0 to 32767
+        #[arg(value_name = "REGISTER", required = true, value_parser = register)]
+        registers: Vec<usize>,
+    },
+    /// Write up to eight registers with one sealed packet: all of them, exactly once
+    Write {
+        #[command(flatten)]
+        path: Way,
+        /// The registers and their values. No two registers may be equal modulo 8
+        #[arg(value_name = "REGISTER=VALUE", required = true, value_parser = assignment)]
+        values: Vec<(usize, u32)>,
+    },
+    /// Write the table entries that key the in-band channel for ONE start of a switch
+    InBandEntries {
+        /// The switch's key file
+        #[arg(long, value_name = "KEYFILE")]
+        key: PathBuf,
+        /// The switch
+        #[arg(long, value_name = "tofino|tofino2|v1model")]
+        target: Target,
+        /// The file to write. It holds keys and nonces: install it once, and delete it
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+    },
+}
+
+/// The way to the switch.
+#[derive(clap::Args)]
+pub struct Way {
+    /// The switch's key file
+    #[arg(long, value_name = "KEYFILE")]
+    key: PathBuf,
+    /// The interface that leads to the switch
+    #[arg(long, value_name = "IFACE")]
+    wire: String,
+    /// The destination of the requests
+    #[arg(long, value_name = "MAC", default_value = "02:00:00:00:00:02", value_parser = address)]
+    to: Address,
+    /// How long to wait for a reply before each of eight tries
+    #[arg(long, value_name = "TIME", default_value = "250ms", value_parser = humantime::parse_duration)]
+    timeout: Duration,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        let (result, is_json) = match self {
+            Self::Read { path, registers } => {
+                let values = path.connect()?.read(&registers);
+                (
+                    values.map(|values| registers.into_iter().zip(values).collect()),
+                    path.json,
+                )
+            }
+            Self::Write { path, values } => {
+                (path.connect()?.write(&values).map(|()| values), path.json)
+            }
+            Self::InBandEntries {
+                key,
+                target,
+                output,
+            } => {
+                return write_entries(&key, target, &output).map(|()| Outcome::Success);
+            }
+        };
+        let values: Vec<(usize, u32)> = match result {
+            Err(error @ Error::NoReply(_)) => {
+                eprintln!("planecrypt: {error}");
+                return Ok(Outcome::Rejected);
+            }
+            result => result?,
+        };
+        if is_json {
+            let registers: Vec<_> = values
+                .iter()
+                .map(|(register, value)| json!({"register": register, "value": value}))
+                .collect();
+            print(json!({"version": 1, "registers": registers}))?;
+        } else {
+            values
+                .iter()
+                .try_for_each(|(register, value)| print(format_args!("{register}={value}")))?;
+        }
+        Ok(Outcome::Success)
+    }
+}
+
+fn write_entries(key: &Path, target: Target, path: &Path) -> anyhow::Result<()> {
+    let entries = start_entries(target, &Keys::new(&keyfile::read(key)?), Epoch::generate()?)?;
+    let mut output = Output::create(path, Access::Private)?;
+    serde_json::to_writer_pretty(&mut output, &Entries::new(entries))?;
+    writeln!(output)?;
+    Ok(output.commit()?)
+}
+
+impl Way {
+    fn connect(&self) -> anyhow::Result<Client<Wire>> {
+        let keys = Keys::new(&keyfile::read(&self.key)?);
+        let interface = Interface::by_name(&self.wire)?;
+        let options = PacketOptions {
+            ethertype: Some(sealed::ETHERTYPE),
+            ..Default::default()
+        };
+        let socket = PacketSocket::open(&interface, options)?;
+        let wire = Wire {
+            socket,
+            batch: Batch::new(1, 1514),
+            timeout: self.timeout,
+            sent: Instant::now(),
+        };
+        let mut client = Client::new(wire, &keys)?;
+        client.set_addresses(self.to, interface.mac);
+        Ok(client)
+    }
+}
+
+struct Wire {
+    socket: PacketSocket,
+    batch: Batch,
+    timeout: Duration,
+    sent: Instant,
+}
+
+impl Transport for Wire {
+    fn send(&mut self, frame: &[u8]) -> io::Result<()> {
+        self.sent = Instant::now();
+        self.socket.send([frame]).into_result()
+    }
+
+    fn receive(&mut self) -> io::Result<Option<Vec<u8>>> {
+        while let Some(left) = self.timeout.checked_sub(self.sent.elapsed()) {
+            if self.socket.receive_timeout(&mut self.batch, left)? > 0 {
+                return Ok(self.batch.frames().next().map(<[u8]>::to_vec));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn number(text: &str) -> anyhow::Result<u32> {
+    let parsed = match text.trim().split_at_checked(2) {
+        Some(("0x" | "0X", digits)) => u32::from_str_radix(digits, 16),
+        _ => text.trim().parse(),
+    };
+    parsed
+        .ok()
+        .context("expected a number below 2^32, such as 7 or 0x1f")
+}
+
+fn register(text: &str) -> anyhow::Result<usize> {
+    let register = number(text)? as usize;
+    in_band::Batch::default().read(register)?;
+    Ok(register)
+}
+
+fn assignment(text: &str) -> anyhow::Result<(usize, u32)> {
+    let (left, right) = text
+        .split_once('=')
+        .context("expected REGISTER=VALUE, such as 5=0x1f")?;
+    Ok((register(left)?, number(right)?))
+}
+
+fn address(text: &str) -> anyhow::Result<Address> {
+    let bytes = hex::decode(text.replace([':', '-', '.'], ""))
+        .ok()
+        .and_then(|bytes| bytes.try_into().ok());
+    bytes.context("expected a hardware address, such as 02:00:00:00:00:02")
+}
