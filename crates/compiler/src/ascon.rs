@@ -203,7 +203,11 @@ impl Spec {
             return Err(Error::Inapplicable("only attest has a device table"));
         }
         // A Tofino's containers must hold all the bytes that the parser passes over.
-        let most = if self.target == Target::Tofino { 144 } else { 384 };
+        let most = if self.target == Target::Tofino {
+            144
+        } else {
+            384
+        };
         within(
             "the longest payload",
             self.max_payload.unwrap_or(most),
