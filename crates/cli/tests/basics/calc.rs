@@ -80,11 +80,11 @@ fn mistakes_are_named_without_showing_the_key() {
     for (line, message) in [
         ("chacha20 --data 00", "chacha20 needs --key"),
         (
-            "chacha20 --key c0ffeeg0 --data 00",
+            "chacha20 --key c0ffeeg0 --nonce 00 --data 00",
             "--key: character 7 is not a hexadecimal digit",
         ),
         (
-            "chacha20 --key c0ffee --data 00",
+            "chacha20 --key c0ffee --nonce 00 --data 00",
             "chacha20: the key must be 32 bytes, not 3",
         ),
         (

@@ -1,0 +1,146 @@
+//! `calc`: one input through the real code of one target.
+
+mod cpu;
+#[cfg(feature = "switch")]
+mod switch;
+
+use anyhow::{bail, ensure};
+use planecrypt_primitives::Algorithm;
+use zeroize::Zeroizing;
+
+use crate::outcome::{Outcome, print};
+use crate::target::Target;
+use crate::values;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The algorithm
+    #[arg(value_name = "ALG", ignore_case = true, value_parser = values::algorithm())]
+    algorithm: Algorithm,
+    /// The key. Other users can see a command line, so give only test keys
+    #[arg(long, value_name = "HEX")]
+    key: Option<String>,
+    /// The nonce
+    #[arg(long, value_name = "HEX")]
+    nonce: Option<String>,
+    /// The number of a stream cipher's first block [default: 0]
+    #[arg(long, value_name = "N")]
+    counter: Option<u64>,
+    /// An AEAD's associated data
+    #[arg(long, value_name = "HEX")]
+    ad: Option<String>,
+    /// The input, which may be empty (''). To decrypt with an AEAD: the ciphertext, then the tag
+    #[arg(long, value_name = "HEX")]
+    data: String,
+    /// Decrypt instead
+    #[arg(long)]
+    decrypt: bool,
+    /// Where the cryptography runs
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    target: Target,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub fn run(self) -> anyhow::Result<Outcome> {
+        self.check_flags()?;
+        let hex =
+            |flag, text: &Option<String>| values::hex(flag, text.as_deref().unwrap_or_default());
+        let input = Input {
+            algorithm: self.algorithm,
+            key: hex("--key", &self.key)?,
+            nonce: hex("--nonce", &self.nonce)?,
+            counter: self.counter.unwrap_or(0),
+            ad: hex("--ad", &self.ad)?,
+            data: values::hex("--data", &self.data)?,
+            decrypt: self.decrypt,
+        };
+        let output = input
+            .run_on(self.target)
+            .map_err(|error| error.context(self.algorithm))?;
+        let Some(output) = output.map(hex::encode) else {
+            eprintln!(
+                "planecrypt: the tag is wrong for this key, nonce, associated data and ciphertext"
+            );
+            return Ok(Outcome::Rejected);
+        };
+        match self.json {
+            true => print(serde_json::json!({
+                "version": 1,
+                "algorithm": self.algorithm.name(),
+                "target": self.target.to_string(),
+                "output": output,
+            }))?,
+            false => print(output)?,
+        }
+        Ok(Outcome::Success)
+    }
+
+    /// A flag that has no effect would let a wrong result pass for a right one.
+    fn check_flags(&self) -> anyhow::Result<()> {
+        let algorithm = self.algorithm;
+        let stream = matches!(algorithm, Algorithm::Stream(_));
+        let aead = matches!(algorithm, Algorithm::Aead(_));
+        let (keyed, cipher) = (!matches!(algorithm, Algorithm::Hash(_)), stream || aead);
+        for (flag, given, used, needed) in [
+            ("--key", self.key.is_some(), keyed, keyed),
+            ("--nonce", self.nonce.is_some(), cipher, cipher),
+            ("--counter", self.counter.is_some(), stream, false),
+            ("--ad", self.ad.is_some(), aead, false),
+            ("--decrypt", self.decrypt, cipher, false),
+        ] {
+            match given {
+                true => ensure!(used, "{algorithm} takes no {flag}"),
+                false if needed => bail!("{algorithm} needs {flag}"),
+                false => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What every target is given. A value that the algorithm does not take is empty.
+struct Input {
+    algorithm: Algorithm,
+    key: Zeroizing<Vec<u8>>,
+    nonce: Zeroizing<Vec<u8>>,
+    counter: u64,
+    ad: Zeroizing<Vec<u8>>,
+    data: Zeroizing<Vec<u8>>,
+    decrypt: bool,
+}
+
+/// The ciphertext and any tag, the plaintext or the digest; or nothing, if a tag is wrong.
+type Output = Option<Vec<u8>>;
+
+impl Input {
+    fn run_on(&self, target: Target) -> anyhow::Result<Output> {
+        #[cfg(feature = "switch")]
+        if let Some(target) = crate::p4::switch_target(target) {
+            return switch::run(target, self);
+        }
+        #[cfg(feature = "xdp")]
+        if target == Target::Xdp {
+            let Self {
+                key,
+                nonce,
+                ad,
+                data,
+                ..
+            } = self;
+            let (counter, decrypt) = (self.counter, self.decrypt);
+            let input = planecrypt_xdp::CalcInput {
+                key,
+                nonce,
+                counter,
+                ad,
+                data,
+                decrypt,
+            };
+            return Ok(planecrypt_xdp::calc(self.algorithm, &input)?);
+        }
+        cpu::run(target.kernel()?, self)
+    }
+}

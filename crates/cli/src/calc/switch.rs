@@ -1,0 +1,25 @@
+//! `calc` on a generated program, in the simulator.
+
+use anyhow::bail;
+use planecrypt_compiler::Target;
+use planecrypt_primitives::Algorithm;
+
+use super::{Input, Output};
+
+pub fn run(target: Target, input: &Input) -> anyhow::Result<Output> {
+    match input.algorithm {
+        Algorithm::Stream(cipher) => {
+            let (key, mut data) = (cipher.key(&input.key)?, input.data.to_vec());
+            planecrypt_switch::xor_stream(
+                target,
+                cipher,
+                &key,
+                &input.nonce,
+                input.counter,
+                &mut data,
+            )?;
+            Ok(Some(data))
+        }
+        _ => bail!("no {target} program computes this; use --target cpu"),
+    }
+}
