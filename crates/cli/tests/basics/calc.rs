@@ -67,7 +67,7 @@ fn aeads_print_ciphertext_then_tag_and_reject_a_wrong_one() {
 
 #[test]
 fn hexadecimal_is_read_as_specifications_print_it() {
-    for data in ["0x616263", "61:62:63", "61_62\n63", "0x61,_0X62,_0x63"] {
+    for data in ["0x616263", "61:62:63", "61␣62\n63", "0x61,␣0X62,␣0x63"] {
         assert_eq!(
             result(&format!("SHA256 --data {data}")),
             result("sha256 --data 616263")

@@ -1,14 +1,17 @@
-//! `calc`, `bench` and `demo`, as a user runs them.
+//! `calc`, `bench`, `demo` and the targets side by side, as a user runs them.
 
 mod calc;
+#[cfg(all(feature = "switch", feature = "xdp"))]
+mod targets;
 
 use std::process::Command;
 
-/// The exit status, the standard output and the standard error. `''` is an empty argument.
+/// The exit status, the standard output and the standard error. `''` is an empty argument,
+/// and `␣` a space within one.
 fn planecrypt(line: &str) -> (i32, String, String) {
     let arguments = line
         .split(' ')
-        .map(|word| word.replace("''", "").replace('_', " "));
+        .map(|word| word.replace("''", "").replace('␣', " "));
     let output = Command::new(env!("CARGO_BIN_EXE_planecrypt"))
         .args(arguments)
         .output()

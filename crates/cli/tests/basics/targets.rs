@@ -1,0 +1,79 @@
+//! The central promise: a frame made on one target is consumed on every other that has its suite.
+
+use std::fs;
+use std::time::Duration;
+
+use planecrypt_io::capture::Writer;
+use planecrypt_primitives::Kernel;
+use planecrypt_testkit::{bytes, rng, skip};
+use planecrypt_wire::ethernet;
+
+use crate::planecrypt;
+
+const PCAP_HEADER_LEN: usize = 24;
+const SWITCHES: &[&str] = &["tofino", "tofino2", "v1model"];
+
+/// How frames are made and consumed, and the switches that do so, besides the CPU and XDP.
+const FUNCTIONS: &[(&str, &str, &[&str])] = &[
+    ("cipher --alg chacha20", "cipher --decrypt", SWITCHES),
+    ("cipher --alg forro14", "cipher --decrypt", SWITCHES),
+    ("cipher --alg xote6", "cipher --decrypt", SWITCHES),
+    ("cipher --alg xchacha20", "cipher --decrypt", &[]),
+    ("seal --suite chacha20-poly1305", "open", &[]),
+    ("seal --suite xchacha20-poly1305", "open", &[]),
+    ("seal --suite xforro14-poly1305", "open", &[]),
+    ("seal --suite ascon-aead128", "open", &[]),
+    ("seal --suite ascon128-v12", "open", &[]),
+];
+
+/// The targets that are not switches, and that this machine has.
+fn hosts() -> Vec<&'static str> {
+    let mut hosts = vec!["scalar", "avx2", "avx512", "xdp"];
+    hosts.retain(|&target| {
+        let present = match target {
+            "xdp" => planecrypt_xdp::is_built() && planecrypt_testkit::Namespace::new().is_some(),
+            _ => Kernel::named(target).is_some(),
+        };
+        if !present {
+            skip(&format!("{target} does not run here"));
+        }
+        present
+    });
+    hosts
+}
+
+#[test]
+fn every_target_consumes_every_targets_frames() {
+    let folder = tempfile::tempdir().unwrap();
+    let [key, input, output] = ["key", "in", "out"].map(|name| folder.path().join(name));
+    assert_eq!(planecrypt(&format!("keygen -o {}", key.display())).0, 0);
+    let run = |command: &str, target: &str, capture: &[u8]| {
+        fs::write(&input, capture).unwrap();
+        let (key, from, to) = (key.display(), input.display(), output.display());
+        let (status, _, errors) = planecrypt(&format!("{command} --key {key} --target {target} {from} {to}"));
+        assert_eq!(status, 0, "{command} on {target}: {errors}");
+        fs::read(&output).unwrap()
+    };
+
+    let (rng, mut writer) = (&mut rng(1), Writer::new(Vec::new(), ethernet::LINK_TYPE).unwrap());
+    for len in [15, 60, 77, 78, 79, 128] {
+        writer.write(Duration::ZERO, &bytes(rng, len)).unwrap();
+    }
+    let plain = writer.finish().unwrap();
+
+    let hosts = hosts();
+    for &(make, consume, switches) in FUNCTIONS {
+        let targets = [&hosts, switches].concat();
+        let made: Vec<_> = targets.iter().map(|target| run(make, target, &plain)).collect();
+        let (all, expected) = (joined(&made), joined(&vec![plain.clone(); made.len()]));
+        for target in &targets {
+            assert!(run(consume, target, &all) == expected, "{target} after {make} on {targets:?}");
+        }
+    }
+}
+
+/// One pcap file with the frames of several that have the same header.
+fn joined(captures: &[Vec<u8>]) -> Vec<u8> {
+    let frames = captures.iter().flat_map(|capture| &capture[PCAP_HEADER_LEN..]);
+    captures[0][..PCAP_HEADER_LEN].iter().chain(frames).copied().collect()
+}
