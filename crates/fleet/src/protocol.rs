@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::{Result, ensure};
 use planecrypt_engine::attest::{Credential, Mode};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
-use crate::model::{Hex, Id, JSON_VERSION, Measurement, Secret, mode_name};
-use crate::store::Changes;
+use crate::model::{Hex, Id, JSON_VERSION, Measurement, Refusal, Secret, mode_name};
+use crate::store::{Changes, Vault};
 
 pub const JOIN: &str = "/v1/join";
 pub const PROVISION: &str = "/v1/provision";
@@ -49,8 +50,11 @@ pub struct Provision {
     pub mode: Mode,
     /// The expected measurement, then any previous one that is still allowed.
     pub measurements: Vec<Measurement>,
-    /// A new key.
-    pub key: Option<Secret>,
+    /// A device's first key.
+    key: Option<Secret>,
+    /// A later key, encrypted under the present one. Whoever can edit the device's disk can lure
+    /// its proof of [`possession`] to their own server, and replay it here.
+    next_key: Option<Hex<60>>,
     /// A MAC over the rest under the device's present key. The CA's certificate lies on the
     /// device's disk, so TLS alone would let whoever can edit it have the key sealed to any state.
     endorsement: Option<Hex<32>>,
@@ -63,28 +67,44 @@ impl Provision {
         measurements: Vec<Measurement>,
         key: Option<Secret>,
         current: Option<&Secret>,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut provision = Self {
             version: JSON_VERSION,
             id,
             mode,
             measurements,
             key,
+            next_key: None,
             endorsement: None,
         };
-        provision.endorsement = current.map(|current| provision.mac(current));
-        provision
+        if let Some(current) = current {
+            if let Some(key) = provision.key.take() {
+                let sealed = Vault::of_device(current)?.seal(&id.0, key.expose())?;
+                provision.next_key = Some(Hex(sealed[..].try_into()?));
+            }
+            provision.endorsement = Some(provision.mac(current));
+        }
+        Ok(provision)
     }
 
-    pub fn is_endorsed_by(&self, current: &Secret) -> bool {
-        self.endorsement
-            .is_some_and(|tag| tag.0.ct_eq(&self.mac(current).0).into())
+    /// Checks that a device with the key `current` may believe this, and takes out any new key.
+    pub fn accept(&mut self, current: Option<&Secret>) -> Result<Option<Secret>> {
+        let Some(current) = current else {
+            return Ok(self.key.take());
+        };
+        ensure!(
+            self.endorsement
+                .is_some_and(|tag| tag.0.ct_eq(&self.mac(current).0).into()),
+            Refusal::Denied("the controller does not know this device's key".into())
+        );
+        let open = |sealed: Hex<60>| Vault::of_device(current)?.open_key(&self.id.0, &sealed.0);
+        self.next_key.map(open).transpose()
     }
 
     fn mac(&self, current: &Secret) -> Hex<32> {
-        let header = [self.mode as u8, u8::from(self.key.is_some())];
+        let header = [self.mode as u8, u8::from(self.next_key.is_some())];
         let mut parts: Vec<&[u8]> = vec![b"planecrypt provision v1", &self.id.0, &header];
-        parts.extend(self.key.as_ref().map(|key| &key.expose()[..]));
+        parts.extend(self.next_key.as_ref().map(|key| &key.0[..]));
         parts.extend(
             self.measurements
                 .iter()
@@ -184,5 +204,32 @@ impl From<Changes> for TablePage {
             cursor: page.cursor,
             devices: rows.collect(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_next_key_is_of_use_only_with_the_present_one() {
+        let [current, next, other] = [1, 2, 3].map(|byte| Secret::from(Hex([byte; 32])));
+        let provision = Provision::new(
+            Hex([9; 16]),
+            Mode::Bound,
+            vec![],
+            Some(next),
+            Some(&current),
+        );
+        let text = serde_json::to_string(&provision.unwrap()).unwrap();
+        assert!(!text.contains(&"02".repeat(32)));
+        let accept = |key| {
+            serde_json::from_str::<Provision>(&text)
+                .unwrap()
+                .accept(key)
+        };
+        assert!(accept(None).unwrap().is_none());
+        assert!(accept(Some(&other)).is_err());
+        assert_eq!(accept(Some(&current)).unwrap().unwrap().expose(), &[2; 32]);
     }
 }

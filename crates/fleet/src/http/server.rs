@@ -169,8 +169,8 @@ async fn accept(
             Ok(Ok((stream, _))) => {
                 let (tls, handler) = (tls.clone(), handler.clone());
                 tokio::spawn(async move {
-                    // A client that breaks off harms only itself.
-                    let _ = connection(stream, tls, handler).await;
+                    // A client that breaks off harms only itself; one that lingers is cut off.
+                    let _ = timeout(3 * CLIENT_TIMEOUT, connection(stream, tls, handler)).await;
                     drop(permit);
                 });
             }

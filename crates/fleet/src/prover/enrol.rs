@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use planecrypt_wire::attest::Mac;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{KEY, Keeper, Prover};
 use crate::files;
 use crate::http::Client;
-use crate::model::{Hex, JSON_VERSION, Measurement, Refusal, Secret};
+use crate::model::{Hex, JSON_VERSION, Measurement, Secret};
 use crate::protocol::{self, DeviceCall, Join, Joined, Provision, possession};
 use crate::tls::{self, ClientKey, Identity};
 
@@ -175,18 +175,12 @@ impl Prover {
 
         let current = held(KEY)?;
         let proof = current.as_ref().map(|(key, id)| possession(key, id));
-        let provision: Provision = client.call(protocol::PROVISION, &contact.call(proof))?;
-        ensure!(
-            current
-                .as_ref()
-                .is_none_or(|(key, _)| provision.is_endorsed_by(key)),
-            Refusal::Denied("the controller does not know this device's key".into())
-        );
+        let mut provision: Provision = client.call(protocol::PROVISION, &contact.call(proof))?;
+        let new = provision.accept(current.as_ref().map(|(key, _)| key))?;
         let Provision {
             id,
             mode,
             measurements,
-            key: new,
             ..
         } = provision;
         if let Some(key) = &new {

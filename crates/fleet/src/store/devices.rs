@@ -143,18 +143,21 @@ impl Store {
 
     /// Lets a device, revoked or not, enrol afresh. Its key and certificate stop working.
     pub fn readmit(&mut self, device: &str, token_life: Duration) -> Result<Ticket> {
+        // Not NULL, which admits any certificate of the operator's CA, a leaked one too.
+        const NO_CERTIFICATE: &[u8] = &[0];
         let (seq, id, name) = self.resolve(device)?;
         let token = Secret::generate()?;
         let pending = self.vault.seal(&id.0, Secret::generate()?.expose())?;
         self.db.write(|db| {
             db.execute(
                 "UPDATE devices SET device_key = NULL, pending_key = $2, token = $3,
-                     token_until = $4, certificate = NULL WHERE seq = $1",
+                     token_until = $4, certificate = $5 WHERE seq = $1",
                 params![
                     seq,
                     &pending[..],
                     &sha256(token.expose())[..],
-                    after(now(), token_life)
+                    after(now(), token_life),
+                    NO_CERTIFICATE
                 ],
             )?;
             change_state(db, &[seq], State::Silent, "must enrol again")?;

@@ -75,13 +75,13 @@ impl Store {
                 "the device has a key already, and did not show that it holds it",
             ));
         }
-        Ok(Provision::new(
+        Provision::new(
             keys.id,
             self.mode,
             keys.measurements,
             keys.pending,
             keys.current.as_ref(),
-        ))
+        )
     }
 
     /// Puts a waiting key into use, now that the device has stored it. Safe to repeat.
@@ -92,6 +92,8 @@ impl Store {
         mac: Option<Mac>,
     ) -> Result<()> {
         let vault = &self.vault;
+        // Strangers must not get as far as the writers' lock.
+        keys(&mut self.db, vault, caller)?;
         self.db.write(|db| {
             let keys = keys(db, vault, caller)?;
             let holds = |key: &Option<Secret>| {

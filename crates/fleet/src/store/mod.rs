@@ -21,7 +21,7 @@ pub use self::roster::{Change, Changes, Entry};
 pub(crate) use self::rounds::Order;
 pub use self::rounds::Round;
 use self::sql::{Db, params};
-use self::vault::Vault;
+pub(crate) use self::vault::Vault;
 pub(crate) use self::verdicts::Results;
 pub use self::view::{Counts, Device, Event, Search, Summary, Verifier};
 use crate::files;

@@ -11,9 +11,19 @@ pub struct Vault(LessSafeKey);
 
 impl Vault {
     pub fn new(master: &Secret) -> Result<Self> {
+        Self::derive(master, b"planecrypt fleet store v1")
+    }
+
+    /// The vault in which a device's next key travels to it.
+    pub fn of_device(current: &Secret) -> Result<Self> {
+        Self::derive(current, b"planecrypt next key v1")
+    }
+
+    fn derive(master: &Secret, purpose: &[u8]) -> Result<Self> {
         let extracted = Salt::new(HKDF_SHA256, &[]).extract(master.expose());
+        let info = [purpose];
         let key = extracted
-            .expand(&[b"planecrypt fleet store v1"], &CHACHA20_POLY1305)
+            .expand(&info, &CHACHA20_POLY1305)
             .map_err(|_| anyhow!("cannot derive the store's key"))?;
         Ok(Self(LessSafeKey::new(UnboundKey::from(key))))
     }

@@ -200,4 +200,15 @@ fn the_operators_own_certificates_admit_the_device_that_they_name() {
         "a certificate fetches a key once"
     );
     assert_eq!(served.attest("web.site.test", &path("a")), Trusted);
+
+    served.store.readmit("web.site.test", HOUR).unwrap();
+    let leaked = Admission::Certificate {
+        name: "web.site.test".into(),
+        certificate: path("web.site.test"),
+        key: path("web.site.test"),
+    };
+    assert!(
+        is_denied(served.enrol(&path("b"), leaked, &keeper)),
+        "after readmission only the token admits"
+    );
 }
