@@ -48,10 +48,8 @@ fn calling(name: &str, call: Call) -> Contender {
 /// Keys a library, and gives its name and version.
 fn started(name: &str, start: Start) -> String {
     // SAFETY: the function reads 32 bytes and returns a static C string.
-    format!(
-        "{name} {}",
-        unsafe { CStr::from_ptr(start(KEY.as_ptr())) }.to_string_lossy()
-    )
+    let version = unsafe { CStr::from_ptr(start(KEY.as_ptr())) };
+    format!("{name} {}", version.to_string_lossy())
 }
 
 #[cfg(openssl)]
