@@ -12,6 +12,8 @@ mod link;
 mod outcome;
 #[cfg(feature = "switch")]
 mod p4;
+#[cfg(feature = "switch")]
+mod report;
 #[cfg(feature = "control")]
 mod switch;
 mod target;
@@ -58,6 +60,9 @@ enum Command {
     Calc(calc::Arguments),
     /// Measure the algorithms on one core
     Bench(bench::Arguments),
+    /// Write a page that sets the papers' results beside ours
+    #[cfg(feature = "switch")]
+    Report(report::Arguments),
     /// Show what planecrypt does, on data that it makes up. Needs no root
     Demo,
 }
@@ -79,6 +84,8 @@ impl Command {
             Self::Xdp(command) => command.run(),
             Self::Calc(arguments) => arguments.run(),
             Self::Bench(arguments) => arguments.run(),
+            #[cfg(feature = "switch")]
+            Self::Report(arguments) => arguments.run(),
             Self::Demo => demo::run(),
         }
     }

@@ -3,6 +3,7 @@
 use anyhow::bail;
 use planecrypt_compiler::Target;
 use planecrypt_primitives::Algorithm;
+use planecrypt_switch::ascon;
 
 use super::{Input, Output};
 
@@ -20,6 +21,17 @@ pub fn run(target: Target, input: &Input) -> anyhow::Result<Output> {
             )?;
             Ok(Some(data))
         }
+        Algorithm::Aead(aead) => {
+            let Input {
+                nonce, ad, data, ..
+            } = input;
+            let key = aead.key(&input.key)?;
+            Ok(match input.decrypt {
+                true => ascon::open(target, aead, &key, nonce, ad, data)?,
+                false => Some(ascon::seal(target, aead, &key, nonce, ad, data)?),
+            })
+        }
+        Algorithm::Hash(hash) => Ok(Some(ascon::hash(target, hash, &input.data)?.to_vec())),
         _ => bail!("no {target} program computes this; use --target cpu"),
     }
 }

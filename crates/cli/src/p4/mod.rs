@@ -1,8 +1,9 @@
-//! The `p4` commands: `generate`, `run`, `check` and `cache-study`.
+//! The `p4` commands: `generate`, `run`, `model`, `check` and `cache-study`.
 
 mod cache_study;
 mod check;
 mod generate;
+mod model;
 mod run;
 mod source;
 mod summary;
@@ -29,6 +30,8 @@ pub enum P4 {
     Generate(generate::Arguments),
     /// Play a capture through a P4 program in the simulator
     Run(run::Arguments),
+    /// Predict a program's throughput and latency, and the ports that a rate needs
+    Model(model::Arguments),
     /// Compile a program with the installed P4 compiler, and report what it takes of the chip
     Check(check::Arguments),
     /// Plot how the cache follows popularity, under out-of-band, plain and sealed control
@@ -40,6 +43,7 @@ impl Command {
         match self {
             Self::P4(P4::Generate(arguments)) => arguments.run(),
             Self::P4(P4::Run(arguments)) => arguments.run(),
+            Self::P4(P4::Model(arguments)) => arguments.run(),
             Self::P4(P4::Check(arguments)) => arguments.run(),
             Self::P4(P4::CacheStudy(arguments)) => arguments.run(),
         }?;

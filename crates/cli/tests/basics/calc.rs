@@ -66,6 +66,32 @@ fn aeads_print_ciphertext_then_tag_and_reject_a_wrong_one() {
 }
 
 #[test]
+#[cfg(all(feature = "switch", feature = "xdp"))]
+fn the_kernel_and_the_switches_give_the_cpus_answers() {
+    let (short, data) = (&KEY[..32], "ab".repeat(70));
+    let lines = [
+        format!(
+            "chacha8 --key {KEY} --nonce {} --counter 7 --data {data}",
+            &KEY[..24]
+        ),
+        format!("ascon-aead128 --key {short} --nonce {short} --ad 0102 --data {data}"),
+        "ascon-hash256 --data 616263".to_owned(),
+    ];
+    let kernel = crate::targets::hosts()
+        .into_iter()
+        .filter(|&target| target == "xdp");
+    for target in kernel.chain(["tofino", "tofino2", "v1model"]) {
+        for line in &lines {
+            assert_eq!(
+                result(&format!("{line} --target {target}")),
+                result(line),
+                "{target}"
+            );
+        }
+    }
+}
+
+#[test]
 fn hexadecimal_is_read_as_specifications_print_it() {
     for data in ["0x616263", "61:62:63", "61␣62\n63", "0x61,␣0X62,␣0x63"] {
         assert_eq!(

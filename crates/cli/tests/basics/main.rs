@@ -1,6 +1,8 @@
 //! `calc`, `bench`, `demo` and the targets side by side, as a user runs them.
 
 mod calc;
+#[cfg(feature = "switch")]
+mod model;
 #[cfg(all(feature = "switch", feature = "xdp"))]
 mod targets;
 

@@ -22,12 +22,12 @@ const FUNCTIONS: &[(&str, &str, &[&str])] = &[
     ("seal --suite chacha20-poly1305", "open", &[]),
     ("seal --suite xchacha20-poly1305", "open", &[]),
     ("seal --suite xforro14-poly1305", "open", &[]),
-    ("seal --suite ascon-aead128", "open", &[]),
-    ("seal --suite ascon128-v12", "open", &[]),
+    ("seal --suite ascon-aead128", "open", SWITCHES),
+    ("seal --suite ascon128-v12", "open", SWITCHES),
 ];
 
 /// The targets that are not switches, and that this machine has.
-fn hosts() -> Vec<&'static str> {
+pub fn hosts() -> Vec<&'static str> {
     let mut hosts = vec!["scalar", "avx2", "avx512", "xdp"];
     hosts.retain(|&target| {
         let present = match target {
@@ -50,12 +50,17 @@ fn every_target_consumes_every_targets_frames() {
     let run = |command: &str, target: &str, capture: &[u8]| {
         fs::write(&input, capture).unwrap();
         let (key, from, to) = (key.display(), input.display(), output.display());
-        let (status, _, errors) = planecrypt(&format!("{command} --key {key} --target {target} {from} {to}"));
+        let (status, _, errors) = planecrypt(&format!(
+            "{command} --key {key} --target {target} {from} {to}"
+        ));
         assert_eq!(status, 0, "{command} on {target}: {errors}");
         fs::read(&output).unwrap()
     };
 
-    let (rng, mut writer) = (&mut rng(1), Writer::new(Vec::new(), ethernet::LINK_TYPE).unwrap());
+    let (rng, mut writer) = (
+        &mut rng(1),
+        Writer::new(Vec::new(), ethernet::LINK_TYPE).unwrap(),
+    );
     for len in [15, 60, 77, 78, 79, 128] {
         writer.write(Duration::ZERO, &bytes(rng, len)).unwrap();
     }
@@ -64,16 +69,28 @@ fn every_target_consumes_every_targets_frames() {
     let hosts = hosts();
     for &(make, consume, switches) in FUNCTIONS {
         let targets = [&hosts, switches].concat();
-        let made: Vec<_> = targets.iter().map(|target| run(make, target, &plain)).collect();
+        let made: Vec<_> = targets
+            .iter()
+            .map(|target| run(make, target, &plain))
+            .collect();
         let (all, expected) = (joined(&made), joined(&vec![plain.clone(); made.len()]));
         for target in &targets {
-            assert!(run(consume, target, &all) == expected, "{target} after {make} on {targets:?}");
+            assert!(
+                run(consume, target, &all) == expected,
+                "{target} after {make} on {targets:?}"
+            );
         }
     }
 }
 
 /// One pcap file with the frames of several that have the same header.
 fn joined(captures: &[Vec<u8>]) -> Vec<u8> {
-    let frames = captures.iter().flat_map(|capture| &capture[PCAP_HEADER_LEN..]);
-    captures[0][..PCAP_HEADER_LEN].iter().chain(frames).copied().collect()
+    let frames = captures
+        .iter()
+        .flat_map(|capture| &capture[PCAP_HEADER_LEN..]);
+    captures[0][..PCAP_HEADER_LEN]
+        .iter()
+        .chain(frames)
+        .copied()
+        .collect()
 }

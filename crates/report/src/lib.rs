@@ -1,0 +1,38 @@
+//! Predicts a switch's throughput, and sets the papers' results beside ours.
+
+mod comparison;
+mod model;
+mod page;
+mod papers;
+
+pub use comparison::{Comparison, Figure, Method, Row, Section};
+pub use model::{Bottleneck, Cost, Prediction, Switch};
+pub use papers::{Check, Paper, checks};
+
+/// Why there is no prediction or no report.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The target is not a chip.
+    #[error("{0} is a software switch, whose speed is its host's; model tofino or tofino2")]
+    NotAChip(planecrypt_compiler::Target),
+    /// The program drops payloads of this size.
+    #[error("{program} takes payloads of 1 to {longest} bytes, not {bytes}")]
+    Size {
+        /// The program's name.
+        program: &'static str,
+        /// Its longest payload.
+        longest: usize,
+        /// What was asked for.
+        bytes: usize,
+    },
+    /// The program cannot be generated.
+    #[error(transparent)]
+    Compiler(#[from] planecrypt_compiler::Error),
+    /// A benchmark failed.
+    #[error(transparent)]
+    Bench(#[from] planecrypt_bench::Failed),
+    /// The real compiler's record lacks a program.
+    #[error("the real compiler's record has no resources for {0}")]
+    NotCompiled(String),
+}
