@@ -27,6 +27,7 @@ pub struct Toolchain {
     compiler: PathBuf,
     assembler: Option<PathBuf>,
     version: String,
+    schema: Option<PathBuf>,
 }
 
 impl Toolchain {
@@ -54,7 +55,15 @@ impl Toolchain {
             compiler,
             assembler,
             version,
+            schema: None,
         })
+    }
+
+    /// Makes the compiler describe the tables to a controller too, in the file at the absolute
+    /// `path`: as a P4Info for v1model, and as `bfrt.json` for a Tofino.
+    pub fn with_schema(self, path: PathBuf) -> Self {
+        let schema = Some(path);
+        Self { schema, ..self }
     }
 
     /// The version that the compiler gives.
@@ -92,6 +101,11 @@ impl Toolchain {
             return Err(Error::NotPlain(word.to_string_lossy().into_owned()));
         }
         let mut compile = Command::new(&self.compiler);
+        match (&self.schema, self.target) {
+            (Some(path), Target::V1model) => compile.arg("--p4runtime-files").arg(path),
+            (Some(path), _) => compile.arg("--bf-rt-schema").arg(path),
+            (None, _) => &mut compile,
+        };
         compile
             .current_dir(input.parent().unwrap_or(&input))
             .args(words)
