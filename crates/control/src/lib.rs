@@ -1,1 +1,40 @@
 //! Drives switches over P4Runtime and BF-RT, and serves the simulator as one.
+//!
+//! A [`Switch`] is a connection that installs the compiler's entries. A [`Deployment`] remembers
+//! what a switch should hold, so that it can be keyed again after a restart. Every call blocks.
+//!
+//! ```no_run
+//! use planecrypt_control::{Deployment, Endpoint, Plan, Protocol};
+//!
+//! let plan = Plan::new(Endpoint::new(Protocol::P4Runtime, "127.0.0.1:9559"));
+//! let mut deployment = Deployment::load("out".as_ref(), plan)?;
+//! deployment.add_key("site.key".as_ref())?;
+//! println!("{:?}", deployment.status()?.drops);
+//! # Ok::<(), planecrypt_control::Error>(())
+//! ```
+
+mod bfrt;
+mod cables;
+mod channel;
+mod deployment;
+mod driver;
+mod endpoint;
+mod error;
+mod folder;
+mod keying;
+mod p4runtime;
+mod play;
+mod proto;
+mod schema;
+mod server;
+mod switch;
+mod trial;
+
+pub use cables::Cables;
+pub use deployment::{Deployment, Event, KeyFile, Plan, Status, Watcher};
+pub use endpoint::{Endpoint, Protocol, Security};
+pub use error::{Error, Refusal};
+pub use folder::Folder;
+pub use server::{Server, Traffic};
+pub use switch::{Changed, Switch};
+pub use trial::{Check, Probe, Trial, self_test};

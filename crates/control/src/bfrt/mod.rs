@@ -1,0 +1,294 @@
+//! The BF-RT client, for Tofino. It has not met hardware.
+//!
+//! It is what the driver calls an independent client: it names the program in each request and
+//! does not bind to it, so it can work beside a controller that does.
+
+mod codec;
+mod fixed;
+mod info;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use planecrypt_compiler::Target as Chip;
+use tonic::{Code, Status};
+
+use self::info::Info;
+use crate::channel::{Channel, details, explain};
+use crate::driver::{Change, Driver, Running};
+use crate::error::{random, read};
+use crate::folder::{BFRT_JSON, Folder};
+use crate::proto::bfrt::*;
+use crate::proto::number;
+use crate::proto::rpc::Empty;
+use crate::schema::{Call, Counter, Key, Table};
+use crate::{Endpoint, Error, Refusal};
+
+/// A program is loaded under this, its name and its fingerprint, since BF-RT has no cookie.
+const NAME_PREFIX: &str = "planecrypt_";
+/// Where the driver keeps a program that it is sent, under its working directory.
+const BASE_PATH: &str = "planecrypt-programs/";
+
+pub struct Client {
+    channel: Channel,
+    target: Target,
+    client_id: u32,
+    p4_name: String,
+    /// The program's tables, and the driver's own.
+    info: Info,
+}
+
+impl Client {
+    pub fn connect(endpoint: &Endpoint) -> Result<Self, Error> {
+        // The driver keeps 24 bits of the id. Other controllers choose small ones.
+        let [high, low] = random()?;
+        Ok(Self {
+            channel: Channel::connect(endpoint, STREAM)?,
+            target: Target {
+                device_id: endpoint.device_id,
+                pipe_id: ALL_PIPES,
+                direction: BOTH_DIRECTIONS,
+                prsr_id: ALL_PARSERS,
+            },
+            client_id: u32::from_be_bytes([0, 1, high, low]),
+            p4_name: String::new(),
+            info: Info::default(),
+        })
+    }
+
+    fn update(
+        &self,
+        entries: impl Iterator<Item = (i32, TableEntry)>,
+    ) -> Result<Vec<Result<(), Status>>, Error> {
+        let request = WriteRequest {
+            target: self.target.clone(),
+            client_id: self.client_id,
+            updates: entries
+                .map(|(r#type, table_entry)| Update {
+                    r#type,
+                    entity: Entity { table_entry },
+                })
+                .collect(),
+            p4_name: self.p4_name.clone(),
+        };
+        let count = request.updates.len();
+        self.channel
+            .verdicts(self.channel.call(WRITE, request), count)
+    }
+
+    /// Every entry of a table.
+    fn fetch(&self, table_id: u32, from_hw: bool) -> Result<Vec<TableEntry>, Error> {
+        let table_entry = TableEntry {
+            table_id,
+            table_flags: Some(TableFlags { from_hw }),
+            ..TableEntry::default()
+        };
+        let request = ReadRequest {
+            target: self.target.clone(),
+            client_id: self.client_id,
+            entities: vec![Entity { table_entry }],
+            p4_name: self.p4_name.clone(),
+        };
+        match self.channel.call_for_many::<_, ReadResponse>(READ, request) {
+            Ok(replies) => Ok(replies
+                .into_iter()
+                .flat_map(|reply| reply.entities)
+                .map(|it| it.table_entry)
+                .collect()),
+            Err(status) => match details(&status).pop() {
+                Some(Err(cause)) if cause.code() == Code::NotFound => Ok(Vec::new()),
+                Some(Err(cause)) => Err(self.channel.failure(cause)),
+                _ => Err(self.channel.failure(status)),
+            },
+        }
+    }
+
+    /// Adds an entry to one of the driver's own tables, or else changes the one that is there.
+    fn set(&self, setting: &fixed::Setting) -> Result<(), Error> {
+        let entry = setting
+            .encode(&self.info)
+            .map_err(|cause| self.channel.error(cause))?;
+        let send = |r#type| {
+            self.update([(r#type, entry.clone())].into_iter())
+                .map(|mut each| each.remove(0))
+        };
+        match send(INSERT)? {
+            Err(status) if send(MODIFY)?.is_err() => Err(Error::Refused(vec![Refusal {
+                entry: setting.to_string(),
+                cause: explain(&status),
+            }])),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The compiler's output for a program with one pipeline.
+fn pipeline(compiled: &Path, chip: Chip, p4_name: String) -> Result<Pipeline, Error> {
+    let binary = format!("{chip}.bin");
+    let folders = compiled
+        .read_dir()
+        .map_err(|error| Error::file(compiled, error))?
+        .flatten();
+    let found: Vec<_> = folders
+        .filter(|folder| folder.path().join(&binary).is_file())
+        .collect();
+    let [pipe] = &found[..] else {
+        return Err(Error::file(
+            compiled,
+            format_args!("exactly one of its folders must hold a {binary}"),
+        ));
+    };
+    // Intel's compiler driver spells the name with a hyphen.
+    let schema = Some(compiled.join("bf-rt.json")).filter(|path| path.is_file());
+    Ok(Pipeline {
+        p4_name,
+        bfruntime_info: read(&schema.unwrap_or_else(|| compiled.join(BFRT_JSON)))?,
+        profiles: vec![Profile {
+            profile_name: pipe.file_name().to_string_lossy().into_owned(),
+            context: read(&pipe.path().join("context.json"))?,
+            binary: read(&pipe.path().join(&binary))?,
+            pipe_scope: vec![0, 1, 2, 3],
+        }],
+    })
+}
+
+impl Driver for Client {
+    fn channel(&self) -> &Channel {
+        &self.channel
+    }
+
+    fn running(&mut self) -> Result<Option<Running>, Error> {
+        let request = GetPipeline {
+            device_id: self.target.device_id,
+            client_id: self.client_id,
+        };
+        let mut reply: GotPipeline = self
+            .channel
+            .call(GET_PIPELINE, request)
+            .map_err(|status| self.channel.failure(status))?;
+        // With no program, the driver lists its own tables under a name that starts with `$`.
+        reply
+            .config
+            .retain(|config| !config.p4_name.starts_with('$'));
+        let config = match &reply.config[..] {
+            [] => return Ok(None),
+            [config] => config,
+            _ => {
+                return Err(self
+                    .channel
+                    .error("it runs several programs, and we can drive only one"));
+            }
+        };
+        let fixed = reply.non_p4_config.iter().map(|it| &it.bfruntime_info[..]);
+        self.info = Info::parse(fixed.chain([&config.bfruntime_info[..]]))
+            .map_err(|cause| self.channel.error(cause))?;
+        self.p4_name.clone_from(&config.p4_name);
+        let digits = self
+            .p4_name
+            .strip_prefix(NAME_PREFIX)
+            .and_then(|rest| rest.rsplit('_').next());
+        let fingerprint = digits.and_then(|digits| u64::from_str_radix(digits, 16).ok());
+        Ok(Some(Running {
+            fingerprint,
+            schema: self.info.schema(),
+        }))
+    }
+
+    fn load(&mut self, folder: &Folder) -> Result<(), Error> {
+        if folder.target() == Chip::V1model {
+            return Err(Error::Request(
+                "BF-RT is for Tofino, and this program is for v1model".into(),
+            ));
+        }
+        let function = folder.program.spec.function.name().replace('-', "_");
+        let name = format!("{NAME_PREFIX}{function}_{:016x}", folder.fingerprint());
+        let request = SetPipeline {
+            device_id: self.target.device_id,
+            client_id: self.client_id,
+            action: VERIFY_AND_WARM_INIT_BEGIN_AND_END,
+            base_path: BASE_PATH.into(),
+            config: vec![pipeline(&folder.compile()?, folder.target(), name)?],
+        };
+        let reply = self.channel.call::<_, Empty>(SET_PIPELINE, request);
+        reply
+            .map(drop)
+            .map_err(|status| self.channel.failure(status))
+    }
+
+    fn read(&mut self, table: &Table) -> Result<Vec<(Key, Call)>, Error> {
+        let entries = self.fetch(table.id, false)?;
+        let rows = entries
+            .iter()
+            .filter(|entry| !entry.is_default_entry)
+            .map(|entry| codec::decode(table, entry));
+        rows.collect::<Result<_, _>>()
+            .map_err(|cause| self.channel.error(cause))
+    }
+
+    fn write(
+        &mut self,
+        table: &Table,
+        changes: &[Change<'_>],
+    ) -> Result<Vec<Result<(), Status>>, Error> {
+        let priority = self.info.priority_field(table.id);
+        self.update(changes.iter().map(|change| {
+            let r#type = match change {
+                Change::Insert(..) => INSERT,
+                Change::Modify(..) => MODIFY,
+                Change::Delete(_) => DELETE,
+            };
+            (
+                r#type,
+                codec::encode(table, priority.as_ref(), change.parts().0, change.parts().1),
+            )
+        }))
+    }
+
+    fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error> {
+        let field = self
+            .info
+            .table(&counter.name)
+            .and_then(|table| table.datum("$COUNTER_SPEC_PKTS"));
+        let field = field.map_err(|cause| self.channel.error(cause))?.id;
+        let cell = |entry: TableEntry| {
+            let index = number(&entry.key?.fields.first()?.exact.as_ref()?.value)?;
+            let frames = entry
+                .data?
+                .fields
+                .into_iter()
+                .find(|it| it.field_id == field)?;
+            Some((
+                usize::try_from(index).ok()?,
+                number(&frames.stream?)? as u64,
+            ))
+        };
+        let mut counts = vec![None; counter.size];
+        for (index, frames) in self.fetch(counter.id, true)?.into_iter().filter_map(cell) {
+            if let Some(count) = counts.get_mut(index) {
+                *count = Some(frames);
+            }
+        }
+        let partial = || {
+            self.channel
+                .error(format_args!("it returned only part of {}", counter.name))
+        };
+        counts
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or_else(partial)
+    }
+
+    fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error> {
+        fixed::group(group, ports)
+            .iter()
+            .try_for_each(|setting| self.set(setting))
+    }
+
+    fn set_up_recirculation(&mut self, folder: &Folder, gbps: u32) -> Result<(), Error> {
+        let ports = folder.description.recirculation_ports.iter();
+        let mut settings =
+            ports.filter_map(|&port| fixed::recirculation(folder.target(), port, gbps));
+        settings.try_for_each(|setting| self.set(&setting))
+    }
+}

@@ -1,0 +1,63 @@
+//! What a control protocol has to do.
+
+use tonic::Status;
+
+use crate::Error;
+use crate::channel::Channel;
+use crate::folder::Folder;
+use crate::schema::{Call, Counter, Key, Schema, Table};
+
+/// The program that a switch runs.
+pub struct Running {
+    /// The [`Folder::fingerprint`] that it was loaded with, if it has one.
+    pub fingerprint: Option<u64>,
+    pub schema: Schema,
+}
+
+#[derive(Clone, Copy)]
+pub enum Change<'a> {
+    Insert(&'a Key, &'a Call),
+    Modify(&'a Key, &'a Call),
+    Delete(&'a Key),
+}
+
+impl<'a> Change<'a> {
+    pub fn parts(self) -> (&'a Key, Option<&'a Call>) {
+        match self {
+            Self::Insert(key, call) | Self::Modify(key, call) => (key, Some(call)),
+            Self::Delete(key) => (key, None),
+        }
+    }
+}
+
+pub trait Driver {
+    fn channel(&self) -> &Channel;
+
+    /// Asks what the switch runs. The other methods refer to the program that this last found.
+    fn running(&mut self) -> Result<Option<Running>, Error>;
+
+    /// Replaces the switch's program, and so empties its tables.
+    fn load(&mut self, folder: &Folder) -> Result<(), Error>;
+
+    fn read(&mut self, table: &Table) -> Result<Vec<(Key, Call)>, Error>;
+
+    /// Sends one batch, and gives a verdict for each change.
+    fn write(
+        &mut self,
+        table: &Table,
+        changes: &[Change<'_>],
+    ) -> Result<Vec<Result<(), Status>>, Error>;
+
+    /// The frames counted at each index.
+    fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error>;
+
+    fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error>;
+
+    /// Makes the program's recirculation ports recirculate, front ports at `gbps`.
+    fn set_up_recirculation(&mut self, _folder: &Folder, _gbps: u32) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// Lets another controller write.
+    fn release(&mut self) {}
+}

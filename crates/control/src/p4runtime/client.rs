@@ -1,0 +1,252 @@
+//! The P4Runtime client.
+
+use planecrypt_compiler::Target;
+use tonic::{Code, Status};
+
+use super::codec;
+use crate::channel::{Channel, Held, explain};
+use crate::driver::{Change, Driver, Running};
+use crate::error::read;
+use crate::folder::{Folder, P4INFO};
+use crate::proto::p4runtime::*;
+use crate::proto::rpc::Empty;
+use crate::schema::{Call, Counter, Key, Table};
+use crate::server::{API_VERSION_SUFFIX, Bundle};
+use crate::{Endpoint, Error, Refusal};
+
+pub struct Client {
+    /// The stream that makes us the primary controller, from the first write on.
+    primacy: Option<Held<StreamMessage>>,
+    channel: Channel,
+    device_id: u64,
+    election_id: Uint128,
+}
+
+impl Client {
+    pub fn connect(endpoint: &Endpoint) -> Result<Self, Error> {
+        Ok(Self {
+            primacy: None,
+            channel: Channel::connect(endpoint, STREAM)?,
+            device_id: endpoint.device_id.into(),
+            election_id: u128::from(endpoint.election_id).into(),
+        })
+    }
+
+    /// Wins the arbitration, and gives the id to write with.
+    fn claim(&mut self) -> Result<Option<Uint128>, Error> {
+        let election_id = Some(self.election_id.clone());
+        if self.primacy.is_some() {
+            return Ok(election_id);
+        }
+        let bid = Arbitration {
+            device_id: self.device_id,
+            election_id: election_id.clone(),
+            ..Arbitration::default()
+        };
+        let greeted = self.channel.greet(
+            STREAM,
+            StreamMessage {
+                arbitration: Some(bid),
+            },
+        );
+        let (reply, stream) = greeted.map_err(|status| self.channel.failure(status))?;
+        let result = reply.arbitration.unwrap_or_default();
+        if result
+            .status
+            .is_none_or(|status| status.code != Code::Ok as i32)
+        {
+            self.channel.close(stream);
+            let (theirs, ours) = (
+                result.election_id.map_or(0, u128::from),
+                self.election_id.low,
+            );
+            return Err(self.channel.error(format_args!(
+                "another controller has claimed it with election id {theirs}, and ours is {ours}; \
+                 a higher --election-id takes over"
+            )));
+        }
+        self.primacy = Some(stream);
+        Ok(election_id)
+    }
+
+    fn update(&mut self, updates: Vec<Update>) -> Result<Vec<Result<(), Status>>, Error> {
+        let count = updates.len();
+        let request = WriteRequest {
+            device_id: self.device_id,
+            election_id: self.claim()?,
+            updates,
+            ..WriteRequest::default()
+        };
+        self.channel
+            .verdicts(self.channel.call(WRITE, request), count)
+    }
+
+    fn fetch(&self, wanted: Entity) -> Result<impl Iterator<Item = Entity>, Error> {
+        let request = ReadRequest {
+            device_id: self.device_id,
+            entities: vec![wanted],
+        };
+        let replies = self.channel.call_for_many::<_, ReadResponse>(READ, request);
+        Ok(replies
+            .map_err(|status| self.channel.failure(status))?
+            .into_iter()
+            .flat_map(|reply| reply.entities))
+    }
+
+    /// Our simulator takes P4 text, and makes its own P4Info. BMv2 takes the compiler's output.
+    fn pipeline(&self, folder: &Folder) -> Result<(Vec<u8>, Vec<u8>), Error> {
+        let version = self.channel.call::<_, Capabilities>(CAPABILITIES, Empty {});
+        if version.is_ok_and(|it| it.p4runtime_api_version.ends_with(API_VERSION_SUFFIX)) {
+            return Ok((Vec::new(), Bundle::of(folder).encode()));
+        } else if folder.target() != Target::V1model {
+            return Err(self.channel.error(format_args!(
+                "it is not our simulator, so over P4Runtime it takes v1model programs, and this is for {}",
+                folder.target()
+            )));
+        }
+        let compiled = folder.compile()?;
+        let json = compiled
+            .join(&folder.program.main().path)
+            .with_extension("json");
+        Ok((read(&compiled.join(P4INFO))?, read(&json)?))
+    }
+}
+
+impl Driver for Client {
+    fn channel(&self) -> &Channel {
+        &self.channel
+    }
+
+    fn running(&mut self) -> Result<Option<Running>, Error> {
+        let request = GetPipeline {
+            device_id: self.device_id,
+            response_type: P4INFO_AND_COOKIE,
+        };
+        let config = match self.channel.call::<_, GotPipeline>(GET_PIPELINE, request) {
+            Ok(reply) => reply.config,
+            Err(status) if status.code() == Code::FailedPrecondition => None,
+            Err(status) => return Err(self.channel.failure(status)),
+        };
+        let Some(config) = config.filter(|config| !config.p4info.is_empty()) else {
+            return Ok(None);
+        };
+        let schema = codec::schema(&config.p4info).map_err(|cause| self.channel.error(cause))?;
+        Ok(Some(Running {
+            fingerprint: config.cookie.map(|it| it.cookie),
+            schema,
+        }))
+    }
+
+    fn load(&mut self, folder: &Folder) -> Result<(), Error> {
+        let (p4info, p4_device_config) = self.pipeline(folder)?;
+        let cookie = Some(Cookie {
+            cookie: folder.fingerprint(),
+        });
+        let request = SetPipeline {
+            device_id: self.device_id,
+            election_id: self.claim()?,
+            action: VERIFY_AND_COMMIT,
+            config: Some(Pipeline {
+                p4info,
+                p4_device_config,
+                cookie,
+            }),
+            role: String::new(),
+        };
+        let reply = self.channel.call::<_, Empty>(SET_PIPELINE, request);
+        reply
+            .map(drop)
+            .map_err(|status| self.channel.failure(status))
+    }
+
+    fn read(&mut self, table: &Table) -> Result<Vec<(Key, Call)>, Error> {
+        let all = TableEntry {
+            table_id: table.id,
+            ..TableEntry::default()
+        };
+        let entries = self
+            .fetch(all.into())?
+            .filter_map(|entity| entity.table_entry);
+        let rows = entries.map(|entry| {
+            Ok((
+                codec::decode_key(table, &entry)?,
+                codec::decode_call(table, &entry)?,
+            ))
+        });
+        rows.collect::<Result<_, String>>()
+            .map_err(|cause| self.channel.error(cause))
+    }
+
+    fn write(
+        &mut self,
+        table: &Table,
+        changes: &[Change<'_>],
+    ) -> Result<Vec<Result<(), Status>>, Error> {
+        let update = |change: &Change<'_>| Update {
+            r#type: match change {
+                Change::Insert(..) => INSERT,
+                Change::Modify(..) => MODIFY,
+                Change::Delete(_) => DELETE,
+            },
+            entity: codec::encode(table, change.parts().0, change.parts().1).into(),
+        };
+        self.update(changes.iter().map(update).collect())
+    }
+
+    fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error> {
+        let all = CounterEntry {
+            counter_id: counter.id,
+            ..CounterEntry::default()
+        };
+        let mut cells: Vec<_> = self
+            .fetch(all.into())?
+            .filter_map(|entity| entity.counter_entry)
+            .collect();
+        cells.sort_by_key(|cell| cell.index.as_ref().map(|it| it.index));
+        if cells.len() != counter.size {
+            return Err(self
+                .channel
+                .error(format_args!("it returned only part of {}", counter.name)));
+        }
+        Ok(cells
+            .into_iter()
+            .map(|cell| cell.data.unwrap_or_default().packet_count as u64)
+            .collect())
+    }
+
+    fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error> {
+        let replica = |&port: &u16| Replica {
+            egress_port: Some(port.into()),
+            instance: 1,
+            port: None,
+        };
+        let entity = Entity::from(MulticastGroup {
+            multicast_group_id: group.into(),
+            replicas: ports.iter().map(replica).collect(),
+        });
+        let mut send = |r#type| {
+            self.update(vec![Update {
+                r#type,
+                entity: entity.clone(),
+            }])
+            .map(|mut each| each.remove(0))
+        };
+        let verdict = match send(INSERT)? {
+            Err(status) if status.code() == Code::AlreadyExists => send(MODIFY)?,
+            verdict => verdict,
+        };
+        let entry = format!("multicast group {group}");
+        verdict.map_err(|status| {
+            Error::Refused(vec![Refusal {
+                entry,
+                cause: explain(&status),
+            }])
+        })
+    }
+
+    fn release(&mut self) {
+        if let Some(stream) = self.primacy.take() {
+            self.channel.close(stream);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Passes a host's frames through a running switch, one at a time.
+
+use planecrypt_compiler::Function;
+use planecrypt_wire::cipher::{self, Header};
+use planecrypt_wire::ethernet;
+
+use crate::{Cables, Deployment, Error};
+
+impl Deployment {
+    /// Sends `frame` through the switch, and gives what comes back, if anything does.
+    ///
+    /// A cipher decrypts a cipher frame, and encrypts any other under the newest key. Other
+    /// programs get the frame as it is.
+    pub fn play(&self, cables: &mut Cables, frame: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+        let short = || Error::Request("the frame is shorter than an Ethernet header".into());
+        let ethertype = ethernet::ethertype(frame).ok_or_else(short)?;
+        match self.folder().program.spec.function {
+            Function::Cipher(_) if ethertype == cipher::ETHERTYPE => {
+                let out = exchange(cables, frame)?;
+                Ok(out.map(|out| match Header::parse(&out) {
+                    Ok(header) if header.is_clear => cipher::unwrap(&out).unwrap_or(out),
+                    _ => out,
+                }))
+            }
+            Function::Cipher(algorithm) => {
+                let header = Header::for_frame(frame, algorithm, self.newest_key()?);
+                let header = header.map_err(|_| Error::Request("the frame is too long".into()))?;
+                exchange(cables, &cipher::wrap(&header, frame))
+            }
+            _ => exchange(cables, frame),
+        }
+    }
+
+    fn newest_key(&self) -> Result<u16, Error> {
+        let keyless = || {
+            Error::Request(
+                "the switch has no key; give it one with `planecrypt switch key add`".into(),
+            )
+        };
+        self.plan()
+            .keys
+            .last()
+            .map(|key| key.id)
+            .ok_or_else(keyless)
+    }
+}
+
+/// Our programs keep a frame's Ethernet header.
+fn exchange(cables: &mut Cables, frame: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+    cables.exchange(frame, |out| out.starts_with(&frame[..ethernet::HEADER_LEN]))
+}

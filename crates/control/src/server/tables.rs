@@ -1,0 +1,197 @@
+//! The entries that controllers have written, kept in step with the simulator's tables.
+
+use std::collections::BTreeMap;
+
+use planecrypt_p4sim::{self as p4sim, Match, Switch, Value};
+use tonic::Status;
+
+use crate::p4runtime::codec;
+use crate::proto::p4runtime::{DELETE, Entity, INSERT, MODIFY, TableEntry};
+use crate::schema::{Call, Key, Pattern, Table, names};
+
+pub struct Tables(Vec<Stored>);
+
+struct Stored {
+    table: Table,
+    size: usize,
+    entries: BTreeMap<Key, Call>,
+    /// The default action, once a controller has set one.
+    default: Option<Call>,
+}
+
+/// An insertion needs a new key, and the other updates an old one.
+pub fn check_presence(kind: i32, is_present: bool) -> Result<(), Status> {
+    match (kind, is_present) {
+        (INSERT, true) => Err(Status::already_exists("it is there already")),
+        (MODIFY | DELETE, false) => Err(Status::not_found("it is not there")),
+        _ => Ok(()),
+    }
+}
+
+impl Tables {
+    /// Checks that each of `tables` is one of the program's.
+    pub fn new(tables: Vec<Table>, switch: &Switch) -> Result<Self, String> {
+        let store = |table: Table| {
+            let shape = || table.keys.iter().map(|(field, kind)| (field.width, *kind));
+            let is_same = |own: &p4sim::TableInfo<'_>| {
+                names(&table.name, own.name)
+                    && own.keys.iter().map(|key| (key.width, key.kind)).eq(shape())
+            };
+            let own = switch.tables().find(is_same);
+            let own = own
+                .ok_or_else(|| format!("the P4Info's table {} is not the program's", table.name))?;
+            Ok(Stored {
+                table,
+                size: own.size.unwrap_or(usize::MAX),
+                entries: BTreeMap::new(),
+                default: None,
+            })
+        };
+        tables
+            .into_iter()
+            .map(store)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+
+    pub fn write(
+        &mut self,
+        switch: &mut Switch,
+        kind: i32,
+        entry: &TableEntry,
+    ) -> Result<(), Status> {
+        let stored = self
+            .0
+            .iter_mut()
+            .find(|stored| stored.table.id == entry.table_id);
+        let stored = stored.ok_or_else(|| no_table(entry))?;
+        let key = codec::decode_key(&stored.table, entry).map_err(Status::invalid_argument)?;
+        if entry.is_default_action && kind != MODIFY {
+            return Err(Status::invalid_argument(
+                "a default entry can only be modified",
+            ));
+        } else if entry.is_default_action && entry.action.is_none() {
+            return Err(Status::unimplemented(
+                "a default entry cannot be reset; name its action",
+            ));
+        }
+        let call = (kind != DELETE).then(|| codec::decode_call(&stored.table, entry));
+        let call = call.transpose().map_err(Status::invalid_argument)?;
+        if !entry.is_default_action {
+            check_presence(kind, stored.entries.contains_key(&key))?;
+        }
+        if kind == INSERT && stored.entries.len() >= stored.size {
+            return Err(Status::resource_exhausted(format!(
+                "the table is full: its size is {}",
+                stored.size
+            )));
+        }
+        stored
+            .set(switch, key, call)
+            .map_err(|error| Status::invalid_argument(error.to_string()))
+    }
+
+    pub fn read(&self, wanted: &TableEntry) -> Result<Vec<Entity>, Status> {
+        let tables: Vec<_> = self
+            .0
+            .iter()
+            .filter(|it| [0, it.table.id].contains(&wanted.table_id))
+            .collect();
+        if tables.is_empty() && wanted.table_id != 0 {
+            return Err(no_table(wanted));
+        }
+        let mut found = Vec::new();
+        for Stored {
+            table,
+            entries,
+            default,
+            ..
+        } in tables
+        {
+            let encode = |(key, call)| Entity::from(codec::encode(table, key, Some(call)));
+            if wanted.is_default_action {
+                found.push(codec::encode(table, &Key::default(), default.as_ref()).into());
+            } else if wanted.r#match.is_empty() {
+                found.extend(
+                    entries
+                        .iter()
+                        .filter(|(key, _)| [0, key.priority as i32].contains(&wanted.priority))
+                        .map(encode),
+                );
+            } else {
+                let key = codec::decode_key(table, wanted).map_err(Status::invalid_argument)?;
+                found.extend(entries.get_key_value(&key).map(encode));
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl Stored {
+    /// Gives `key` this action, or with none removes it. A refusal changes nothing.
+    fn set(
+        &mut self,
+        switch: &mut Switch,
+        key: Key,
+        call: Option<Call>,
+    ) -> Result<(), p4sim::Error> {
+        if let (true, Some(call)) = (key.patterns.is_empty(), &call) {
+            let (action, args) = self.action(call);
+            switch.set_default(&self.table.name, action, &args)?;
+            self.default = Some(call.clone());
+            return Ok(());
+        }
+        let old = self.put(&key, call);
+        self.copy(switch, &key.patterns).inspect_err(|_| {
+            self.put(&key, old);
+            let _ = self.copy(switch, &key.patterns);
+        })
+    }
+
+    fn put(&mut self, key: &Key, call: Option<Call>) -> Option<Call> {
+        match call {
+            Some(call) => self.entries.insert(key.clone(), call),
+            None => self.entries.remove(key),
+        }
+    }
+
+    /// Gives the simulator the one entry with these patterns that can win.
+    fn copy(&self, switch: &mut Switch, patterns: &[Pattern]) -> Result<(), p4sim::Error> {
+        let convert = |pattern: &Pattern| match *pattern {
+            Pattern::Any => Match::Any,
+            Pattern::Exact(value) => Match::exact(value),
+            Pattern::Ternary { value, mask } => Match::ternary(value, mask),
+            Pattern::Prefix { value, length } => Match::prefix(value, length),
+            Pattern::Range { low, high } => Match::range(low, high),
+        };
+        let matches: Vec<_> = patterns.iter().map(convert).collect();
+        switch.remove(&self.table.name, &matches)?;
+        let at = |priority| Key {
+            patterns: patterns.to_vec(),
+            priority,
+        };
+        let Some((key, call)) = self.entries.range(at(0)..=at(u32::MAX)).next_back() else {
+            return Ok(());
+        };
+        let (action, args) = self.action(call);
+        // In the simulator the lowest number wins.
+        let rank = if key.priority == 0 {
+            0
+        } else {
+            u32::MAX - key.priority
+        };
+        switch.insert_with_priority(&self.table.name, &matches, action, &args, rank)
+    }
+
+    fn action(&self, call: &Call) -> (&str, Vec<Value>) {
+        let name = self.table.actions[call.action].name.rsplit('.').next();
+        (
+            name.unwrap_or_default(),
+            call.args.iter().copied().map(Value::from).collect(),
+        )
+    }
+}
+
+fn no_table(entry: &TableEntry) -> Status {
+    Status::not_found(format!("there is no table {}", entry.table_id))
+}

@@ -1,0 +1,278 @@
+//! A switch's tables and counters, whichever protocol it speaks.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use planecrypt_compiler::Entry;
+use tonic::{Code, Status};
+
+use crate::channel::explain;
+use crate::driver::{Change, Driver, Running};
+use crate::folder::Folder;
+use crate::schema::{Call, Key, TOP_PRIORITY, Table, names};
+use crate::{Endpoint, Error, Protocol, Refusal, bfrt, p4runtime};
+
+/// The updates in a batch. If one fails, the switch reports on them all in one HTTP header, and
+/// that must stay under 16 KiB.
+const BATCH: usize = 64;
+/// Leaves room above for an overlay.
+const FIRST_PRIORITY: u32 = TOP_PRIORITY - 1024;
+
+/// A connection to a switch.
+pub struct Switch {
+    pub(crate) driver: Box<dyn Driver>,
+    running: Option<Running>,
+}
+
+/// What [`Switch::replace`] does with an entry whose action is to change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Changed {
+    /// Modifies it, so that there is no gap.
+    InPlace,
+    /// Takes it out of every table first, so that no frame meets a mixture of old and new.
+    Reinserted,
+}
+
+type Rows = Vec<(Key, Call)>;
+
+impl Switch {
+    /// Connects, and asks what the switch runs.
+    pub fn connect(endpoint: &Endpoint) -> Result<Self, Error> {
+        let mut driver: Box<dyn Driver> = match endpoint.protocol {
+            Protocol::P4Runtime => Box::new(p4runtime::Client::connect(endpoint)?),
+            Protocol::BfRt => Box::new(bfrt::Client::connect(endpoint)?),
+        };
+        let running = driver.running()?;
+        Ok(Self { driver, running })
+    }
+
+    /// Loads the program in `folder`, compiling it if the switch needs that. The tables start empty.
+    pub fn load(&mut self, folder: &Folder) -> Result<(), Error> {
+        self.driver.load(folder)?;
+        self.running = self.driver.running()?;
+        self.running().map(drop)
+    }
+
+    /// Whether the switch has a program.
+    pub fn has_program(&self) -> bool {
+        self.running.is_some()
+    }
+
+    /// Whether that program was loaded from the text that is now in `folder`.
+    pub fn runs(&self, folder: &Folder) -> bool {
+        self.running
+            .as_ref()
+            .is_some_and(|running| running.fingerprint == Some(folder.fingerprint()))
+    }
+
+    /// Installs entries over any that have the same matches. Where two overlap, the earlier wins.
+    pub fn install(&mut self, entries: &[Entry]) -> Result<(), Error> {
+        self.install_from(FIRST_PRIORITY, entries)
+    }
+
+    /// Like [`Self::install`], for up to 1024 entries that win over all which that installs.
+    pub fn overlay(&mut self, entries: &[Entry]) -> Result<(), Error> {
+        self.install_from(TOP_PRIORITY, entries)
+    }
+
+    fn install_from(&mut self, priority: u32, entries: &[Entry]) -> Result<(), Error> {
+        for (table, rows) in self.resolve(&[], entries, priority)? {
+            let (defaults, mut again): (Vec<_>, Vec<_>) =
+                rows.iter().partition(|(key, _)| key.patterns.is_empty());
+            let inserts: Vec<_> = again
+                .iter()
+                .map(|(key, call)| Change::Insert(key, call))
+                .collect();
+            let mut verdicts = self.send(&table, &inserts)?;
+            let mut exists = verdicts
+                .iter()
+                .map(|verdict| is(Code::AlreadyExists, verdict));
+            again.retain(|_| exists.next() == Some(true));
+            let modifies: Vec<_> = again
+                .iter()
+                .chain(&defaults)
+                .map(|(key, call)| Change::Modify(key, call))
+                .collect();
+            forgive(Code::AlreadyExists, &mut verdicts);
+            verdicts.extend(self.send(&table, &modifies)?);
+            judge(&table, &[inserts, modifies].concat(), verdicts)?;
+        }
+        Ok(())
+    }
+
+    /// Removes what is there of an overlay, from its last table to its first.
+    pub fn remove_overlay(&mut self, entries: &[Entry]) -> Result<(), Error> {
+        for (table, rows) in self.resolve(&[], entries, TOP_PRIORITY)?.iter().rev() {
+            let deletes: Vec<_> = rows.iter().map(|(key, _)| Change::Delete(key)).collect();
+            let mut verdicts = self.send(table, &deletes)?;
+            forgive(Code::NotFound, &mut verdicts);
+            judge(table, &deletes, verdicts)?;
+        }
+        Ok(())
+    }
+
+    /// Makes `tables` hold `entries` and nothing else, and writes only what differs. Tables fill
+    /// from the first to the last, and empty the other way.
+    pub fn replace(
+        &mut self,
+        tables: &[&str],
+        entries: &[Entry],
+        changed: Changed,
+    ) -> Result<(), Error> {
+        let wanted = self.resolve(tables, entries, FIRST_PRIORITY)?;
+        let mut kept = Vec::new();
+        for (table, rows) in wanted.iter().rev() {
+            let rows: HashMap<_, _> = rows.iter().map(|(key, call)| (key, call)).collect();
+            let (stay, go): (Rows, Rows) =
+                self.driver
+                    .read(table)?
+                    .into_iter()
+                    .partition(|(key, call)| {
+                        rows.get(key)
+                            .is_some_and(|new| changed == Changed::InPlace || *new == call)
+                    });
+            self.write(
+                table,
+                &go.iter()
+                    .map(|(key, _)| Change::Delete(key))
+                    .collect::<Vec<_>>(),
+            )?;
+            kept.push(HashMap::<_, _>::from_iter(stay));
+        }
+        for ((table, rows), kept) in wanted.iter().zip(kept.iter().rev()) {
+            let changes = rows.iter().filter_map(|(key, call)| match kept.get(key) {
+                None => Some(Change::Insert(key, call)),
+                Some(old) => (old != call).then_some(Change::Modify(key, call)),
+            });
+            self.write(table, &changes.collect::<Vec<_>>())?;
+        }
+        Ok(())
+    }
+
+    /// How many entries a table has.
+    pub fn entry_count(&mut self, table: &str) -> Result<usize, Error> {
+        let table = self.running()?.schema.table(table)?.clone();
+        Ok(self.driver.read(&table)?.len())
+    }
+
+    /// The frames dropped since the program was loaded, for each of a report's `reasons` and for
+    /// want of a route.
+    pub fn drops(&mut self, reasons: &[String]) -> Result<BTreeMap<String, u64>, Error> {
+        let mut drops = BTreeMap::new();
+        for counter in self.running()?.schema.counters.clone() {
+            let reasons = match &*counter.name {
+                name if names("drops", name) || names("egress_drops", name) => reasons,
+                name if names("unrouted", name) => &["unrouted".to_owned()][..],
+                _ => continue,
+            };
+            for (reason, frames) in reasons.iter().zip(self.driver.count(&counter)?) {
+                *drops.entry(reason.clone()).or_default() += frames;
+            }
+        }
+        Ok(drops)
+    }
+
+    /// Gives a multicast group its ports.
+    pub fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error> {
+        self.driver.set_group(group, ports)
+    }
+
+    /// Lets other controllers write, and waits. Then says whether the switch has been there all
+    /// along, with the same program.
+    pub fn is_steady_for(&mut self, time: Duration) -> bool {
+        self.driver.release();
+        let fingerprint = |running: &Option<Running>| running.as_ref().map(|it| it.fingerprint);
+        self.driver.channel().holds_for(time)
+            && self
+                .driver
+                .running()
+                .is_ok_and(|now| fingerprint(&now) == fingerprint(&self.running))
+    }
+
+    fn running(&self) -> Result<&Running, Error> {
+        self.running
+            .as_ref()
+            .ok_or_else(|| self.driver.channel().error("it has no program"))
+    }
+
+    /// Checks `entries` and sorts them by table: first `tables`, then others as they appear.
+    fn resolve(
+        &self,
+        tables: &[&str],
+        entries: &[Entry],
+        priority: u32,
+    ) -> Result<Vec<(Table, Rows)>, Error> {
+        let schema = &self.running()?.schema;
+        let mut sorted = Vec::new();
+        for name in tables {
+            sorted.push((schema.table(name)?.clone(), Rows::new()));
+        }
+        for entry in entries {
+            let table = schema.table(&entry.table)?;
+            let at = sorted
+                .iter()
+                .position(|(known, _)| known.id == table.id)
+                .unwrap_or_else(|| {
+                    sorted.push((table.clone(), Rows::new()));
+                    sorted.len() - 1
+                });
+            let row = table.resolve(entry, sorted[at].1.len(), priority)?;
+            sorted[at].1.push(row);
+        }
+        Ok(sorted)
+    }
+
+    fn write(&mut self, table: &Table, changes: &[Change<'_>]) -> Result<(), Error> {
+        let verdicts = self.send(table, changes)?;
+        judge(table, changes, verdicts)
+    }
+
+    fn send(
+        &mut self,
+        table: &Table,
+        changes: &[Change<'_>],
+    ) -> Result<Vec<Result<(), Status>>, Error> {
+        let mut verdicts = Vec::with_capacity(changes.len());
+        for batch in changes.chunks(BATCH) {
+            verdicts.extend(self.driver.write(table, batch)?);
+        }
+        Ok(verdicts)
+    }
+}
+
+impl Drop for Switch {
+    fn drop(&mut self) {
+        self.driver.release();
+    }
+}
+
+fn is(code: Code, verdict: &Result<(), Status>) -> bool {
+    verdict.as_ref().is_err_and(|status| status.code() == code)
+}
+
+fn forgive(code: Code, verdicts: &mut [Result<(), Status>]) {
+    verdicts
+        .iter_mut()
+        .filter(|verdict| is(code, verdict))
+        .for_each(|verdict| *verdict = Ok(()));
+}
+
+fn judge(
+    table: &Table,
+    changes: &[Change<'_>],
+    verdicts: Vec<Result<(), Status>>,
+) -> Result<(), Error> {
+    let refusal = |(change, verdict): (&Change<'_>, Result<(), Status>)| {
+        let cause = explain(&verdict.err()?);
+        Some(Refusal {
+            entry: table.describe(change.parts().0),
+            cause,
+        })
+    };
+    let refusals: Vec<_> = changes.iter().zip(verdicts).filter_map(refusal).collect();
+    if refusals.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::Refused(refusals))
+    }
+}

@@ -1,0 +1,96 @@
+//! The trial of the digest program: the CPU's SHA-256 and HMAC, on three flows of its own.
+
+use planecrypt_compiler::{Entry, Match};
+use planecrypt_engine::Secret;
+use planecrypt_engine::digest::{Digester, Function, Operation, Placement};
+use planecrypt_primitives::{Hash, Kernel};
+use planecrypt_wire::digest::sample::Sample;
+
+use super::{Fate, Probe, Trial, noise, on_cpu};
+use crate::error::random;
+use crate::{Error, Folder};
+
+/// The UDP source ports of the flows.
+const HASHED: u16 = 61_001;
+const SIGNED: u16 = 61_002;
+const CHECKED: u16 = 61_003;
+
+pub fn trial(folder: &Folder, [id, ..]: [u16; 3]) -> Result<Trial, Error> {
+    let secret = Secret::new(&random()?);
+    let flow = |port: u16, action: &str, key_id: u16| {
+        let mut matches = vec![Match::Any; 7];
+        (matches[4], matches[5]) = (
+            Match::Ternary { value: 1, mask: 1 },
+            Match::Ternary {
+                value: port.into(),
+                mask: 0xffff,
+            },
+        );
+        Entry {
+            table: "flows".into(),
+            matches,
+            action: action.into(),
+            args: vec![key_id.into()],
+        }
+    };
+    let entries = vec![
+        folder.program.digest_key_entry(id, &secret.digest_key()),
+        flow(HASHED, "write_trailer", 0),
+        flow(SIGNED, "write_trailer", id),
+        flow(CHECKED, "check_trailer", id),
+    ];
+    let cpu = |keyed: bool, operation, frame: &[u8]| {
+        let function = if keyed {
+            Function::Hmac(secret.digest_key())
+        } else {
+            Function::Hash(Hash::Sha256)
+        };
+        let digester = Digester::new(Kernel::best(), function, operation, Placement::Trailer);
+        on_cpu(frame, |frames| digester.apply(frames, |_, _| ()))
+            .ok_or_else(|| Error::Request("the CPU dropped a frame".into()))
+    };
+
+    let (mut probes, longest) = (Vec::new(), folder.max_payload()?);
+    // SHA-256's padding takes another block from 56 bytes on.
+    for length in [18, 32, 55, 56, 64, 119, 120, 500, 1200]
+        .into_iter()
+        .filter(|length| *length <= longest)
+    {
+        let payload = noise(length)?;
+        let sample = |source_port| {
+            Sample {
+                source_port,
+                ipv6: length % 2 == 1,
+                payload: &payload,
+                ..Sample::default()
+            }
+            .frame()
+        };
+        let signed = cpu(true, Operation::Write, &sample(CHECKED))?;
+        let mut changed = signed.clone();
+        changed[signed.len() - 1] ^= 1;
+        probes.extend([
+            Probe::new(
+                format!("hash {length} B"),
+                sample(HASHED),
+                Fate::becomes(cpu(false, Operation::Write, &sample(HASHED))?),
+            ),
+            Probe::new(
+                format!("sign {length} B"),
+                sample(SIGNED),
+                Fate::becomes(cpu(true, Operation::Write, &sample(SIGNED))?),
+            ),
+            Probe::new(
+                format!("check {length} B"),
+                signed.clone(),
+                Fate::becomes(cpu(true, Operation::Check, &signed)?),
+            ),
+            Probe::new(
+                format!("a wrong MAC on {length} B"),
+                changed,
+                Fate::Dropped("bad_digest"),
+            ),
+        ]);
+    }
+    Ok(Trial { entries, probes })
+}

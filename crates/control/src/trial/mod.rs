@@ -1,0 +1,129 @@
+//! Frames whose fate is known, for testing a running switch.
+
+mod attest;
+mod cipher;
+mod digest;
+mod run;
+
+use planecrypt_compiler::{Entry, Function};
+use planecrypt_engine::{Frame, HEADROOM};
+use planecrypt_wire::ethernet;
+
+pub use self::run::{Check, self_test};
+use crate::error::random;
+use crate::{Deployment, Error};
+
+/// Ethernet pads a shorter frame to this.
+const SHORTEST_FRAME: usize = 60;
+/// A locally administered address, which tells a probe's answer from all other traffic.
+const DESTINATION: ethernet::Address = [0x02, 0x70, 0x63, 0, 0, 1];
+
+/// Entries to install for a while, and frames to send meanwhile.
+#[non_exhaustive]
+pub struct Trial {
+    /// A key or a device, under an id that is not in use.
+    pub entries: Vec<Entry>,
+    /// The frames. For a verifier they are a device's.
+    pub probes: Vec<Probe>,
+}
+
+/// A frame, and what should become of it.
+pub struct Probe {
+    name: String,
+    frame: Vec<u8>,
+    fate: Fate,
+}
+
+type Judge = Box<dyn Fn(&[u8]) -> bool>;
+
+enum Fate {
+    /// A frame comes out that this accepts.
+    Passes(Judge),
+    /// It is counted under this reason, and nothing comes out.
+    Dropped(&'static str),
+}
+
+impl Trial {
+    /// A trial of a deployment's program, which leaves its keys and devices alone.
+    pub fn new(deployment: &Deployment) -> Result<Self, Error> {
+        let folder = deployment.folder();
+        match folder.program.spec.function {
+            Function::Cipher(stream) => cipher::trial(folder, stream, free_ids(deployment)?),
+            Function::Attest(mode) => attest::trial(folder, mode),
+            Function::Digest => digest::trial(folder, free_ids(deployment)?),
+            other => Err(Error::Request(format!("{other} has no self-test"))),
+        }
+    }
+}
+
+/// Three key ids that the switch does not use.
+fn free_ids(deployment: &Deployment) -> Result<[u16; 3], Error> {
+    let in_use = deployment.key_ids()?;
+    let free: Vec<u16> = (1..=u16::MAX)
+        .rev()
+        .filter(|id| !in_use.contains(id))
+        .take(3)
+        .collect();
+    free.try_into()
+        .map_err(|_| Error::Request("no key id is free".into()))
+}
+
+/// The lengths from `shortest` to `longest` that lie on either side of a row's end.
+fn lengths(shortest: usize, longest: usize) -> impl Iterator<Item = usize> {
+    (shortest..=longest).filter(move |length| length % 16 < 2 || *length == longest)
+}
+
+/// Random bytes for a payload.
+fn noise(length: usize) -> Result<Vec<u8>, Error> {
+    Ok(random::<251>()?.into_iter().cycle().take(length).collect())
+}
+
+/// The bytes of a published vector.
+fn bytes<const N: usize>(digits: &str) -> [u8; N] {
+    let mut bytes = [0; N];
+    hex::decode_to_slice(digits, &mut bytes).expect("our vectors are well formed");
+    bytes
+}
+
+/// What one of the engine's functions makes of `frame`, unless it drops it.
+fn on_cpu(frame: &[u8], function: impl FnOnce(&mut [Frame<'_>])) -> Option<Vec<u8>> {
+    let mut buffer = [&[0; HEADROOM], frame].concat();
+    let mut frames = [Frame::new(&mut buffer, HEADROOM..HEADROOM + frame.len())];
+    function(&mut frames);
+    frames[0].bytes().ok().map(<[u8]>::to_vec)
+}
+
+impl Probe {
+    fn new(name: impl Into<String>, mut frame: Vec<u8>, fate: Fate) -> Self {
+        frame[ethernet::DESTINATION].copy_from_slice(&DESTINATION);
+        frame.resize(frame.len().max(SHORTEST_FRAME), 0);
+        Self {
+            name: name.into(),
+            frame,
+            fate,
+        }
+    }
+
+    /// The frame to send.
+    pub fn frame(&self) -> &[u8] {
+        &self.frame
+    }
+
+    #[cfg(test)]
+    pub(crate) fn accepts(&self, out: Option<&[u8]>) -> bool {
+        match &self.fate {
+            Fate::Passes(judge) => out.is_some_and(judge),
+            Fate::Dropped(_) => out.is_none(),
+        }
+    }
+}
+
+impl Fate {
+    /// `wanted` comes out, with any padding after it.
+    fn becomes(wanted: Vec<u8>) -> Self {
+        let start = ethernet::ETHERTYPE.start;
+        Self::Passes(Box::new(move |frame| {
+            frame.get(start..wanted.len()) == Some(&wanted[start..])
+        }))
+    }
+}
