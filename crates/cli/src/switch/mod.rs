@@ -1,19 +1,91 @@
-//! The `switch` commands.
+//! The `switch` commands: load, key, watch and test a running switch, or be one.
 
+mod frames;
 mod in_band;
+mod keys;
+mod load;
+mod security;
+mod simulate;
+mod status;
+mod watch;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use planecrypt_control::Deployment;
 
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Work with a running switch
+    /// Load, key, watch and test a running switch
     #[command(subcommand)]
-    Switch(in_band::Command),
+    Switch(Switch),
+}
+
+#[derive(clap::Subcommand)]
+pub enum Switch {
+    /// Be a switch: run the simulator on network interfaces, under P4Runtime
+    Simulate(simulate::Arguments),
+    /// Load a generated program on a switch, and install its entries
+    Load(load::Arguments),
+    /// Add, rotate and remove a switch's keys
+    #[command(subcommand)]
+    Key(keys::Command),
+    /// Make a verifier hold the devices of a table, and no others
+    Devices(keys::Devices),
+    /// Show what a switch holds, and what it has dropped
+    Status(status::Arguments),
+    /// Give a switch back whatever it has lost, under fresh nonce seeds
+    Restore(Place),
+    /// Stay, and restore the switch whenever it restarts or its files change
+    Watch(watch::Arguments),
+    /// Send a capture through a switch, and record what comes back
+    Play(frames::Play),
+    /// Check a running switch against test vectors and the CPU's code
+    SelfTest(frames::SelfTest),
+    #[command(flatten)]
+    InBand(in_band::Command),
+}
+
+/// The argument that names a switch, once its program is loaded.
+#[derive(clap::Args)]
+pub struct Place {
+    /// The program's folder, from `p4 generate`
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl Place {
+    fn open(&self) -> anyhow::Result<Deployment> {
+        Ok(Deployment::open(&self.folder)?)
+    }
 }
 
 impl Command {
     pub fn run(self) -> anyhow::Result<Outcome> {
         let Self::Switch(command) = self;
-        command.run()
+        match command {
+            Switch::Simulate(arguments) => arguments.run()?,
+            Switch::Load(arguments) => arguments.run()?,
+            Switch::Key(command) => command.run()?,
+            Switch::Devices(arguments) => arguments.run()?,
+            Switch::Status(arguments) => arguments.run()?,
+            Switch::Restore(place) => {
+                place.open()?.restore()?;
+                crate::outcome::print("restored")?;
+            }
+            Switch::Watch(arguments) => arguments.run()?,
+            Switch::Play(arguments) => return arguments.run(),
+            Switch::SelfTest(arguments) => return arguments.run(),
+            Switch::InBand(command) => return command.run(),
+        }
+        Ok(Outcome::Success)
     }
+}
+
+/// Tells the user something on standard error, if anyone is listening there.
+fn tell(message: impl Display) {
+    let _ = writeln!(io::stderr(), "planecrypt: {message}");
 }

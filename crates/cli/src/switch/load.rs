@@ -1,0 +1,100 @@
+//! `switch load`.
+
+use std::path::{PathBuf, absolute};
+
+use anyhow::ensure;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use planecrypt_control::{Deployment, Endpoint, Plan, Protocol};
+
+use super::{Place, security};
+use crate::outcome::print;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    place: Place,
+    /// The switch speaks P4Runtime here, as BMv2 and `switch simulate` do
+    #[arg(long, value_name = "HOST:PORT", required_unless_present = "bfrt")]
+    p4runtime: Option<String>,
+    /// The switch speaks BF-RT here, as a Tofino does
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "p4runtime")]
+    bfrt: Option<String>,
+    /// Which of the server's switches
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device_id: u32,
+    /// P4Runtime lets only the controller with the highest of these write
+    #[arg(long, value_name = "N", default_value_t = 1, conflicts_with = "bfrt", value_parser = clap::value_parser!(u64).range(1..))]
+    election_id: u64,
+    #[command(flatten)]
+    security: security::Options,
+    /// The name in the switch's certificate [default: HOST]
+    #[arg(long, value_name = "NAME", requires = "tls_ca")]
+    tls_name: Option<String>,
+    /// Install these entries [default: DIR/entries.json, or none with --attach]
+    #[arg(long, value_name = "FILE")]
+    entries: Option<PathBuf>,
+    /// Make a multicast group, as in 1=2,3,4. Repeat it for each group
+    #[arg(long = "group", value_name = "N=PORT,...", value_parser = parse_group)]
+    groups: Vec<(u16, Vec<u16>)>,
+    /// Keep the program that is running, which is your own with DIR's block in it
+    #[arg(long)]
+    attach: bool,
+    /// Send a Tofino this output of your own compiler, and compile nothing
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["attach", "p4runtime"])]
+    compiled: Option<PathBuf>,
+    /// The speed, in Gb/s, of the front ports that a Tofino recirculates through
+    #[arg(
+        long,
+        value_name = "GBPS",
+        default_value = "100",
+        conflicts_with = "p4runtime"
+    )]
+    #[arg(value_parser = PossibleValuesParser::new(["10", "25", "40", "50", "100", "200", "400"]).try_map(|it| it.parse::<u32>()))]
+    loopback_speed: u32,
+}
+
+fn parse_group(text: &str) -> Result<(u16, Vec<u16>), &'static str> {
+    let read = |(group, ports): (&str, &str)| {
+        let ports = ports
+            .split(',')
+            .map(|port| port.trim().parse().ok())
+            .collect::<Option<_>>()?;
+        Some((group.trim().parse().ok().filter(|group| *group > 0)?, ports))
+    };
+    text.split_once('=')
+        .and_then(read)
+        .ok_or("expected a group from 1 up and its ports, as in 1=2,3,4")
+}
+
+impl Arguments {
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut endpoint = match self.bfrt {
+            Some(address) => Endpoint::new(Protocol::BfRt, address),
+            None => Endpoint::new(Protocol::P4Runtime, self.p4runtime.unwrap_or_default()),
+        };
+        (endpoint.device_id, endpoint.election_id) = (self.device_id, self.election_id);
+        endpoint.security = self.security.security(self.tls_name)?;
+        let mut plan = Plan::new(endpoint);
+        if self.entries.is_some() || self.attach {
+            plan.entries = self.entries.map(absolute).transpose()?;
+        }
+        (plan.attached, plan.loopback_gbps) = (self.attach, self.loopback_speed);
+        plan.compiled = self.compiled.map(absolute).transpose()?;
+        for (group, ports) in self.groups {
+            ensure!(
+                plan.groups.insert(group, ports).is_none(),
+                "--group {group} is given twice"
+            );
+        }
+        let deployment = Deployment::load(&self.place.folder, plan)?;
+        let (program, address) = (
+            deployment.folder().description(),
+            &deployment.plan().endpoint.address,
+        );
+        let done = if self.attach { "attached to" } else { "loaded" };
+        print(format_args!(
+            "{done} {} for {} at {address}",
+            program.program, program.target
+        ))
+    }
+}

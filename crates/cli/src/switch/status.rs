@@ -1,0 +1,64 @@
+//! `switch status`.
+
+use serde_json::json;
+
+use super::Place;
+use crate::outcome::print;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    place: Place,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Arguments {
+    pub fn run(self) -> anyhow::Result<()> {
+        let deployment = self.place.open()?;
+        let (status, plan, program) = (
+            deployment.status()?,
+            deployment.plan(),
+            deployment.folder().description(),
+        );
+        if self.json {
+            return print(json!({
+                "version": 1,
+                "program": program.program,
+                "target": program.target,
+                "address": plan.endpoint.address,
+                "key_files": plan.keys,
+                "keys": status.keys,
+                "devices": status.devices,
+                "drops": status.drops,
+            }));
+        }
+        let mut lines = vec![format!(
+            "{} for {} at {}",
+            program.program, program.target, plan.endpoint.address
+        )];
+        lines.extend(
+            status
+                .keys
+                .map(|keys| format!("keys on the switch: {keys}")),
+        );
+        lines.extend(
+            plan.keys
+                .iter()
+                .map(|key| format!("  {:>5}  {}", key.id, key.file.display())),
+        );
+        lines.extend(
+            status
+                .devices
+                .map(|devices| format!("devices on the switch: {devices}")),
+        );
+        lines.push(format!(
+            "frames dropped: {}",
+            status.drops.values().sum::<u64>()
+        ));
+        let drops = status.drops.iter().filter(|(_, frames)| **frames > 0);
+        lines.extend(drops.map(|(reason, frames)| format!("  {frames:>5}  {reason}")));
+        print(lines.join("\n"))
+    }
+}
