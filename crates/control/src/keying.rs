@@ -5,6 +5,10 @@ use planecrypt_engine::Secret;
 
 use crate::Error;
 use crate::error::random;
+use crate::schema::names;
+
+/// The tables whose entries are safe only during the start for which they were made.
+const ONE_START_TABLES: [&str; 3] = ["seeds", "streams", "senders"];
 
 /// A key, as frames name it and as a switch holds it.
 pub struct Keyed {
@@ -56,4 +60,15 @@ pub fn seeds(program: &Program) -> Result<Vec<Entry>, Error> {
     (0..pipes)
         .map(|pipe| Ok(program.seed_entry(pipe, &random()?)))
         .collect()
+}
+
+/// Refuses entries that, installed after a restart, would repeat nonces or admit old frames.
+pub fn check_reusable(entries: &[Entry]) -> Result<(), Error> {
+    let is_used = |table: &&str| entries.iter().any(|entry| names(table, &entry.table));
+    match ONE_START_TABLES.into_iter().find(is_used) {
+        None => Ok(()),
+        Some(table) => Err(Error::Request(format!(
+            "the entries for `{table}` are safe for one start only; make new ones, and `planecrypt switch load` those"
+        ))),
+    }
 }

@@ -122,6 +122,7 @@ impl Deployment {
     /// program gets it back; one that runs another is left alone.
     pub fn restore(&self) -> Result<Switch, Error> {
         let wanted = self.wanted()?;
+        keying::check_reusable(&wanted.entries)?;
         let mut switch = Switch::connect(&self.plan.endpoint)?;
         if !switch.has_program() && !self.plan.attached {
             switch.load(&self.folder)?;
