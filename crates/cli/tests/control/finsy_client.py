@@ -15,7 +15,9 @@ ETHERTYPE = 0x88B7
 
 def leaves_by(ports: list[int], destination: int, source: int = 2) -> None:
     """Sends a frame into port 0, and expects it from each of `ports`."""
-    frame = b"".join([destination.to_bytes(6), source.to_bytes(6), ETHERTYPE.to_bytes(2), bytes(46)])
+    frame = b"".join(
+        [destination.to_bytes(6), source.to_bytes(6), ETHERTYPE.to_bytes(2), bytes(46)]
+    )
     cables = [socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for _ in range(3)]
     for port, cable in enumerate(cables):
         cable.bind((f"h{port}", ETHERTYPE))
@@ -26,17 +28,23 @@ def leaves_by(ports: list[int], destination: int, source: int = 2) -> None:
 
 
 def route(destination: str, port: int) -> fy.P4TableEntry:
-    return fy.P4TableEntry("routes", match=fy.Match(dst=destination), action=fy.Action("send", port=port))
+    return fy.P4TableEntry(
+        "routes", match=fy.Match(dst=destination), action=fy.Action("send", port=port)
+    )
 
 
 def rule(priority: int, port: int) -> fy.P4TableEntry:
     match = fy.Match(src="0x10/&0xf0", ethertype=(0x8000, 0x9000), ingress_port=0)
-    return fy.P4TableEntry("rules", match=match, priority=priority, action=fy.Action("send", port=port))
+    return fy.P4TableEntry(
+        "rules", match=match, priority=priority, action=fy.Action("send", port=port)
+    )
 
 
 async def drive(switch: fy.Switch) -> None:
     assert switch.is_primary
-    await switch.insert([route("0x020000000000/8", 1), route("0x020100000000/16", 2), rule(5, 1), rule(9, 2)])
+    await switch.insert(
+        [route("0x020000000000/8", 1), route("0x020100000000/16", 2), rule(5, 1), rule(9, 2)]
+    )
     leaves_by([1], 0x0200_0000_0001)
     leaves_by([2], 0x0201_0000_0001)
     leaves_by([2], 0x0200_0000_0001, source=0x12)
@@ -46,7 +54,9 @@ async def drive(switch: fy.Switch) -> None:
     leaves_by([2], 0x0200_0000_0001)
 
     await switch.insert([fy.P4MulticastGroupEntry(3, replicas=[1, 2])])
-    await switch.modify([fy.P4TableEntry("routes", is_default_action=True, action=fy.Action("flood", group=3))])
+    await switch.modify(
+        [fy.P4TableEntry("routes", is_default_action=True, action=fy.Action("flood", group=3))]
+    )
     leaves_by([1, 2], 0xFFFF_FFFF_FFFF)
 
     [counter] = [entry async for entry in switch.read(fy.P4CounterEntry("arrivals", index=0))]
@@ -65,7 +75,9 @@ async def drive(switch: fy.Switch) -> None:
 
 
 async def main(address: str, p4info: Path) -> None:
-    options = fy.SwitchOptions(device_id=0, p4info=p4info, p4blob=Path(__file__).with_name("router.p4"))
+    options = fy.SwitchOptions(
+        device_id=0, p4info=p4info, p4blob=Path(__file__).with_name("router.p4")
+    )
     async with fy.Switch("first", address, options) as first:
         await drive(first)
         async with fy.Switch("second", address, fy.SwitchOptions(device_id=0)) as second:
