@@ -241,18 +241,21 @@ fn p4ead() -> Result<Section, Error> {
     }
     let longest = report("ascon128-v12", Target::Tofino)?.max_payload;
     results.push(row(
-        "longest payload, B",
+        "longest payload on tofino, B",
         32.0,
         longest as f64,
-        Method::Simulated,
+        Method::Compiled,
     ));
     results.push(on_one_core(Algorithm::Aead(Aead::Ascon128V12), 32, None)?);
     Ok(Section {
         paper: Paper::P4ead,
         caution: "Their passes are from the thesis's formula, which counts rounds alone. The real compiler \
-            has not accepted our Ascon programs for either Tofino, so they may not fit, and have no resources here.",
+            has accepted our program for Tofino but not the one for Tofino 2, which may not fit.",
         results,
-        resources: Vec::new(),
+        resources: resources(
+            "ascon128-v12",
+            [Some(0.8), None, Some(55.6), None, Some(29.3)],
+        )?,
     })
 }
 

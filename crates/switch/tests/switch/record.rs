@@ -3,6 +3,19 @@ use std::path::Path;
 use planecrypt_switch::check::{Record, Subject};
 use planecrypt_testkit::skip;
 
+/// The programs that the docs list as not yet accepted. Any other must be in the record.
+const UNPROVEN: &[&str] = &[
+    "tofino/ascon-hash-v12",
+    "tofino/in-band",
+    "tofino/cache",
+    "tofino2/ascon-aead128",
+    "tofino2/ascon128-v12",
+    "tofino2/ascon-hash256",
+    "tofino2/ascon-hash-v12",
+    "tofino2/in-band",
+    "tofino2/cache",
+];
+
 const ADVICE: &str = "run `planecrypt p4 check --all --record`";
 
 #[test]
@@ -26,7 +39,6 @@ fn every_program_is_the_one_that_the_real_compiler_accepted() {
         .map(Subject::name)
         .filter(|name| !record.programs.contains_key(name))
         .collect();
-    if !missing.is_empty() {
-        skip(&format!("{missing:?} are not in the record: {ADVICE}"));
-    }
+    assert_eq!(missing, UNPROVEN, "these are not in the record: {ADVICE}");
+    skip(&format!("the real compiler has not accepted {UNPROVEN:?}"));
 }
