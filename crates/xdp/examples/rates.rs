@@ -165,9 +165,8 @@ fn rate(function: &Function, rounds: &[Frames]) -> Result<f64> {
     let mut times = Vec::new();
     for frames in rounds {
         let (before, start) = (sink.counters()?.total(), Instant::now());
-        source
-            .send(frames.iter().map(Vec::as_slice))
-            .into_result()?;
+        // A full ring may refuse some frames. Only those that arrive are counted.
+        let _ = source.send(frames.iter().map(Vec::as_slice));
         let (elapsed, arrived) = (start.elapsed(), sink.counters()?.total() - before);
         times.push(
             elapsed
