@@ -8,7 +8,7 @@ use std::str::FromStr;
 use crate::Error;
 
 /// The longest frame that `auto` hashes in the kernel, unless the rule gives a length.
-/// In `docs/study.md`, software has the higher rate from 128 bytes on.
+/// In `docs/study.md`, XDP gains the most latency for the least rate below 128 bytes.
 pub const DEFAULT_CROSSOVER: u16 = 127;
 
 /// Where a rule sends the frames that it matches.
