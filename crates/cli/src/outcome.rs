@@ -1,7 +1,7 @@
-//! How a command ends, and the exit status that says so.
+//! What a command prints, how it ends, and the exit status that says so.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -25,13 +25,26 @@ pub fn exit_code(result: anyhow::Result<Outcome>) -> ExitCode {
         Ok(Outcome::Success) => ExitCode::SUCCESS,
         Ok(Outcome::Rejected) => ExitCode::from(1),
         Err(error) => {
-            eprintln!("planecrypt: {error:#}");
+            warn(format_args!("{error:#}"));
             ExitCode::from(2)
         }
     }
 }
 
-/// Prints a line of results. Unlike `println!`, it does not panic when the reader has gone.
+/// Prints a line of results.
 pub fn print(line: impl Display) -> anyhow::Result<()> {
-    writeln!(std::io::stdout(), "{line}").context("standard output")
+    write(io::stdout(), format_args!("{line}\n"))
+}
+
+/// Writes results to a standard stream. A reader that has gone, as `head` does, is no error.
+pub fn write(mut stream: impl Write, text: impl Display) -> anyhow::Result<()> {
+    match stream.write_all(text.to_string().as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot print the result"),
+    }
+}
+
+/// Tells the user something on standard error, if anyone is listening there.
+pub fn warn(message: impl Display) {
+    let _ = writeln!(io::stderr(), "planecrypt: {message}");
 }

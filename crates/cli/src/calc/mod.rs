@@ -61,8 +61,8 @@ impl Arguments {
             .run_on(self.target)
             .map_err(|error| error.context(self.algorithm))?;
         let Some(output) = output.map(hex::encode) else {
-            eprintln!(
-                "planecrypt: the tag is wrong for this key, nonce, associated data and ciphertext"
+            crate::outcome::warn(
+                "the tag is wrong for this key, nonce, associated data and ciphertext",
             );
             return Ok(Outcome::Rejected);
         };

@@ -133,9 +133,3 @@ impl Command {
         }
     }
 }
-
-/// Tells the user something on standard error, if anyone is listening there.
-fn warn(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "planecrypt: {message}");
-}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use planecrypt_engine::Secret;
 use planecrypt_io::keyfile;
 
-use super::warn;
+use crate::outcome::warn;
 use crate::target::Target;
 
 #[derive(clap::Args)]

@@ -12,8 +12,7 @@ use planecrypt_io::{Access, ErrorKind, Input, Output};
 use super::options::Options;
 use super::progress::Progress;
 use super::summary::Summary;
-use super::warn;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, warn};
 
 /// What a job does to frames.
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{self, Write};
+use std::io;
 use std::time::Duration;
 
-use anyhow::Context;
 use indicatif::{DecimalBytes, HumanCount};
 use planecrypt_engine::{Drops, Reason};
 use planecrypt_io::job::Report;
+
+use crate::outcome;
 
 use super::run::Action;
 
@@ -70,15 +71,10 @@ impl Summary {
         } else {
             self.to_string()
         };
-        let mut stream: Box<dyn Write> = if stdout_is_taken {
-            Box::new(io::stderr())
+        if stdout_is_taken {
+            outcome::write(io::stderr(), text)
         } else {
-            Box::new(io::stdout())
-        };
-        match stream.write_all(text.as_bytes()) {
-            // The work is done; that nobody reads about it does not undo it.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => result.context("cannot print the summary"),
+            outcome::write(io::stdout(), text)
         }
     }
 }
