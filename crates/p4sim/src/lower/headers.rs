@@ -167,6 +167,9 @@ impl Lowerer<'_> {
                 return Ok(Scalar::truth(Expr::Load(place.slot)).into());
             }
             ("setValid" | "setInvalid", ty, []) if ty.is_header() => {
+                if call.name == "setValid" && !self.is_tofino() {
+                    self.clear_if_invalid(place, call.pos)?;
+                }
                 self.emit(Stmt::Set(
                     place.slot,
                     Expr::Const((call.name == "setValid").into()),
@@ -195,6 +198,15 @@ impl Lowerer<'_> {
             }
         }
         Ok(Operand::Void)
+    }
+
+    /// BMv2 forgets what was written to a header before it was made valid.
+    fn clear_if_invalid(&mut self, header: &Place, pos: Pos) -> Checked<()> {
+        let fields = header.slot + 1..header.slot + header.ty.slots();
+        self.spend(fields.len(), pos)?;
+        let clear = fields.map(|slot| Stmt::Set(slot, Expr::Const(0))).collect();
+        self.emit(Stmt::If(Expr::Load(header.slot), Vec::new(), clear));
+        Ok(())
     }
 
     fn shift_stack(&mut self, stack: usize, stride: usize, size: usize, count: usize, push: bool) {

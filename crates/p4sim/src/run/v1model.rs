@@ -50,6 +50,7 @@ impl Journey<'_> {
             m.parse(&model.parser, &[], &bytes)?.unwrap_or(errors::NONE);
         m.control(&model.verify)?;
         m.state.slots[model.checksum_error] = m.state.slots[checksum_error];
+        let parsed = m.valid_bytes(&model.headers);
         m.control(&model.ingress)?;
         m.note_headers(&model.headers);
         if let Some(origin) = self.again(model, resubmit, RESUBMITTED) {
@@ -60,6 +61,11 @@ impl Journey<'_> {
             });
             return Ok(());
         }
+
+        // Egress is told a length that follows the headers which ingress added and removed.
+        let m = &mut self.machine;
+        let length = (bytes.len() + m.valid_bytes(&model.headers)).saturating_sub(parsed);
+        m.state.slots[model.packet_length] = length as u128;
 
         let slots = &self.machine.state.slots;
         match (slots[model.mcast_grp], slots[model.egress_spec]) {

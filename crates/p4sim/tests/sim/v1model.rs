@@ -112,3 +112,22 @@ fn extern_functions_do_their_work() {
         3
     );
 }
+
+#[test]
+fn egress_is_told_a_length_that_follows_the_headers() {
+    let mut switch = Parts {
+        headers: "byte_t more;",
+        apply: "hdr.more.setValid(); hdr.h.a = sm.packet_length;",
+        egress: "hdr.h.b = sm.packet_length; hdr.more.setInvalid();",
+        ..PLAIN
+    }
+    .v1model();
+    assert_eq!(words(&mut switch, 0, 0), (10, 11));
+}
+
+#[test]
+fn a_header_is_cleared_when_it_becomes_valid() {
+    let run = |apply| words(&mut Parts { apply, ..PLAIN }.v1model(), 1, 2);
+    assert_eq!(run("hdr.h.setValid();"), (1, 2));
+    assert_eq!(run("hdr.h.setInvalid(); hdr.h.setValid();"), (0, 0));
+}

@@ -64,7 +64,7 @@ control AsconEgress(inout pc_headers_t hdr, inout pc_metadata_t md, inout standa
 %if tofino
             measure.apply(hdr, md, eg_md.pkt_length);
 %else
-            measure.apply(hdr, md, std_md.packet_length > 0xffff ? 0xffff : std_md.packet_length[15:0]);
+            measure.apply(hdr, md, md.frame_length);
 %end
 %end
         }

@@ -7,6 +7,7 @@ action seal_and_send(bit<9> port, bit<16> key_id, bit<48> dst, bit<48> src) {
     send(port);
     md.pc.seal = 1;
     md.pc.key_id = key_id;
+    hdr.pc.outer.setValid();
     hdr.pc.outer.dst = dst;
     hdr.pc.outer.src = src;
 }

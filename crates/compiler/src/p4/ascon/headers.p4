@@ -114,7 +114,7 @@ struct pc_headers_t {
 
 struct pc_metadata_t {
 %if aead
-    // To seal a frame, set these in ingress, and the addresses in hdr.outer.
+    // To seal a frame, set these in ingress, make hdr.outer valid, and then set its addresses.
     bit<1>  seal;
     bit<16> key_id;
 
@@ -124,6 +124,9 @@ struct pc_metadata_t {
     bit<1>  fresh;
 %end
     bit<16> excess;
+%unless tofino
+    bit<16> frame_length;
+%end
 %end
     pc_reason_t reason;
     bit<9>      loop_port;

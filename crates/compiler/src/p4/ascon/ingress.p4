@@ -133,7 +133,11 @@ control AsconVerdict(
         inout ingress_intrinsic_metadata_for_tm_t tm_md) {
     Counter<bit<64>, pc_reason_t>({{reason_count}}, CounterType_t.PACKETS) drops;
 %else
+%if aead
+control AsconVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout standard_metadata_t std_md) {
+%else
 control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard_metadata_t std_md) {
+%end
     counter({{reason_count}}, CounterType.packets) drops;
     bit<1> parser_err = std_md.parser_error == error.NoError ? 1w0 : 1w1;
 %end
@@ -144,6 +148,10 @@ control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard
         tm_md.bypass_egress = 0;
 %else
         std_md.egress_spec = PC_LOOP_PORT;
+%if aead
+        // In egress, packet_length also counts the headers that ingress has added.
+        md.frame_length = std_md.packet_length > 0xffff ? 0xffff : std_md.packet_length[15:0];
+%end
 %end
     }
 

@@ -208,6 +208,7 @@ control Channel(
     action send_sealed(bit<9> port) {
         {{channel_port}} = port;
         md.seal = 1;
+        outer.setValid();
         outer.dst = ethernet.src;
         outer.src = ethernet.dst;
     }

@@ -93,6 +93,13 @@ impl<'a> Machine<'a> {
         ));
     }
 
+    /// The bytes of those of `views` that are valid.
+    pub fn valid_bytes(&self, views: &[View]) -> usize {
+        let valid = views.iter().filter(|view| self.state.slots[view.slot] != 0);
+        let widths = valid.flat_map(|view| &view.fields).map(|(_, width)| width);
+        widths.sum::<u32>() as usize / 8
+    }
+
     pub fn reset(&mut self, slots: Range<Slot>) {
         self.state.slots[slots.clone()].copy_from_slice(&self.state.fresh[slots]);
     }
