@@ -7,6 +7,9 @@
 mod controller;
 pub mod demo;
 mod files;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod http;
 pub mod import;
 mod model;

@@ -25,7 +25,7 @@ pub const DEFAULT_HINT_RATE: u32 = 10_000;
 const SYNC_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Where a verifier gets its table.
-pub struct TableSource(Box<Fetch>);
+pub struct TableSource(pub(crate) Box<Fetch>);
 
 type Fetch = dyn FnMut(&TableCall) -> Result<TablePage> + Send;
 

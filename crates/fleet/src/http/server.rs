@@ -7,18 +7,16 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::AUTHORIZATION;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rustls::ServerConfig;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use crate::model::{JSON_VERSION, Refusal};
+use super::{Request, Response};
+use crate::model::Refusal;
 use crate::stop::Stop;
 
 const MAX_BODY: usize = 16 << 10;
@@ -30,88 +28,6 @@ const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 const STOP_POLL: Duration = Duration::from_millis(100);
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-
-pub struct Request {
-    head: hyper::http::request::Parts,
-    body: Bytes,
-    /// The client's certificate, which the handshake has checked.
-    pub certificate: Option<Vec<u8>>,
-}
-
-impl Request {
-    /// The method and the path.
-    pub fn route(&self) -> (&str, &str) {
-        (self.head.method.as_str(), self.head.uri.path())
-    }
-
-    pub fn bearer(&self) -> Option<&str> {
-        let (scheme, token) = self
-            .head
-            .headers
-            .get(AUTHORIZATION)?
-            .to_str()
-            .ok()?
-            .split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-    }
-
-    /// A query parameter, unless it is missing or empty.
-    pub fn query<T: std::str::FromStr<Err: std::fmt::Display>>(
-        &self,
-        name: &str,
-    ) -> Result<Option<T>> {
-        let mut pairs =
-            form_urlencoded::parse(self.head.uri.query().unwrap_or_default().as_bytes());
-        let Some((_, value)) = pairs.find(|(key, value)| key == name && !value.is_empty()) else {
-            return Ok(None);
-        };
-        let invalid = |why: &dyn std::fmt::Display| Refusal::Invalid(format!("{name}: {why}"));
-        anyhow::ensure!(!value.contains('\0'), invalid(&"holds a null character"));
-        Ok(Some(value.parse().map_err(|error| invalid(&error))?))
-    }
-
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        let parsed = crate::files::parse_json(&self.body);
-        Ok(parsed.map_err(|error| Refusal::Invalid(format!("bad request body: {error}")))?)
-    }
-}
-
-pub struct Response {
-    status: u16,
-    content_type: &'static str,
-    body: Bytes,
-}
-
-impl Response {
-    pub fn ok(content_type: &'static str, body: impl Into<Bytes>) -> Self {
-        Self {
-            status: 200,
-            content_type,
-            body: body.into(),
-        }
-    }
-
-    pub fn json(value: &impl Serialize) -> Result<Self> {
-        Ok(Self::ok("application/json", serde_json::to_vec(value)?))
-    }
-
-    fn error(error: &anyhow::Error) -> Self {
-        let (status, why) = match error.downcast_ref() {
-            Some(Refusal::Invalid(why)) => (400, why.as_str()),
-            Some(Refusal::Denied(why)) => (401, why.as_str()),
-            Some(Refusal::NotFound(why)) => (404, why.as_str()),
-            None => {
-                eprintln!("cannot answer a request: {error:#}");
-                (500, "internal error: see the controller's log")
-            }
-        };
-        let body = serde_json::json!({ "version": JSON_VERSION, "error": why }).to_string();
-        Self {
-            status,
-            ..Self::ok("application/json", body)
-        }
-    }
-}
 
 type Handler = Arc<dyn Fn(&Request) -> Result<Response> + Send + Sync>;
 

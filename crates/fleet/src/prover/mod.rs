@@ -24,7 +24,7 @@ const SETTINGS: &str = "prover.json";
 const KEY: &str = "key.json";
 
 #[derive(Serialize, Deserialize)]
-struct Settings {
+pub(crate) struct Settings {
     version: u32,
     keeper: Keeper,
     /// Absent if the key was installed by hand.
@@ -32,7 +32,7 @@ struct Settings {
 }
 
 #[derive(Serialize, Deserialize)]
-struct KeyFile {
+pub(crate) struct KeyFile {
     version: u32,
     id: Id,
     #[serde(with = "mode_name")]

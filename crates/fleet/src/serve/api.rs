@@ -22,7 +22,7 @@ struct RoundOrder {
     verifier: Option<String>,
 }
 
-pub(super) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
+pub(crate) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
     let (content_type, text) = match request.route() {
         ("GET", "/") => ("text/html; charset=utf-8", include_str!("page/index.html")),
         ("GET", "/page.css") => ("text/css; charset=utf-8", include_str!("page/page.css")),

@@ -1,8 +1,8 @@
 //! A whole controller: rounds, the TLS port, the operator's port, expiry and the webhook.
 
-mod api;
+pub(crate) mod api;
 mod metrics;
-mod tls_port;
+pub(crate) mod tls_port;
 mod webhook;
 
 use std::net::SocketAddr;
@@ -57,13 +57,21 @@ pub struct Service {
 }
 
 /// What the request handlers share.
-struct Shared {
+pub(crate) struct Shared {
     location: Location,
     idle_stores: Mutex<Vec<Store>>,
     metrics: Metrics,
 }
 
 impl Shared {
+    pub(crate) fn new(location: Location, controllers: &[Controller]) -> Self {
+        Self {
+            location,
+            idle_stores: Mutex::default(),
+            metrics: Metrics::new(controllers),
+        }
+    }
+
     fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
         let idle = lock(&self.idle_stores).pop();
         let mut store = idle.map_or_else(|| Store::open(&self.location), Ok)?;
@@ -99,11 +107,7 @@ impl Service {
             .webhook
             .map(|client| Webhook::new(client, &mut store))
             .transpose()?;
-        let shared = Arc::new(Shared {
-            location: options.location,
-            idle_stores: Mutex::new(vec![store]),
-            metrics: Metrics::new(&controllers),
-        });
+        let shared = Arc::new(Shared::new(options.location, &controllers));
         let exposed = !options.listen.ip().is_loopback();
         let operator_tls = exposed.then(|| tls::server(&identity, None)).transpose()?;
         let (for_api, for_tls) = (shared.clone(), shared.clone());

@@ -9,7 +9,7 @@ use crate::protocol::{self, DeviceCall, Join, TableCall, TablePage};
 use crate::store::Caller;
 use crate::tls;
 
-pub(super) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
+pub(crate) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
     shared.with_store(
         |store| match (request.route(), request.certificate.as_deref()) {
             (("POST", protocol::JOIN), _) => {

@@ -29,6 +29,21 @@ pub struct NewDevice {
     pub line: Option<u64>,
 }
 
+impl NewDevice {
+    /// A device behind the default verifier, which must enrol.
+    pub fn new(name: impl Into<String>, measurement: Measurement) -> Self {
+        Self {
+            id: None,
+            name: name.into(),
+            verifier: crate::DEFAULT_VERIFIER.into(),
+            mac: None,
+            measurement,
+            key: None,
+            line: None,
+        }
+    }
+}
+
 /// What a device needs in order to enrol, once.
 #[derive(Serialize)]
 pub struct Ticket {

@@ -7,5 +7,7 @@ mod import;
 mod postgres;
 mod rig;
 mod rounds;
+#[cfg(feature = "fuzzing")]
+mod seeds;
 mod served;
 mod tpm;
