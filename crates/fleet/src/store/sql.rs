@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use postgres::types::{ToSql, Type};
-use rusqlite::types::{ToSqlOutput, ValueRef};
 
 /// How long a writer waits for another, which may be importing a million devices.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -58,13 +57,12 @@ impl Param<'_> {
 }
 
 impl rusqlite::ToSql for Param<'_> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        let value = match *self {
-            Self::Int(value) => value.map(ValueRef::Integer),
-            Self::Text(value) => value.map(|text| ValueRef::Text(text.as_bytes())),
-            Self::Blob(value) => value.map(ValueRef::Blob),
-        };
-        Ok(ToSqlOutput::Borrowed(value.unwrap_or(ValueRef::Null)))
+    fn to_sql(&self, place: rusqlite::types::Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Int(value) => rusqlite::ToSql::to_sql(value, place),
+            Self::Text(value) => rusqlite::ToSql::to_sql(value, place),
+            Self::Blob(value) => rusqlite::ToSql::to_sql(value, place),
+        }
     }
 }
 
