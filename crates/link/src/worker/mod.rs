@@ -79,6 +79,7 @@ pub fn work(link: &Link, index: usize) -> Result<(), Error> {
                 Err(_) => Error::Gone(link.plan.name.clone()),
             }
         })?;
+        worker.refresh()?;
         worker.outbound(&mut plain_batch);
     }
     worker.count(Reason::NoSession, worker.held.len());
