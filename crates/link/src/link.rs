@@ -1,12 +1,14 @@
 //! What the threads of a running link share.
 
 use std::collections::VecDeque;
+use std::io;
+use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use planecrypt_engine::{Opener, ReplayFilter, SealKey, Secret};
-use planecrypt_net::{Interface, Waker};
+use planecrypt_net::{Interface, Poller, Waker};
 use planecrypt_primitives::Kernel;
 use planecrypt_wire::ethernet;
 
@@ -136,6 +138,22 @@ impl Link {
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::Release);
         self.stopped.wake();
+    }
+
+    /// Waits for `fd` to be readable. False means that the link stopped or the time ran out.
+    pub fn wait_for(&self, fd: impl AsFd, timeout: Option<Duration>) -> io::Result<bool> {
+        let mut poller = Poller::default();
+        poller.watch(fd, 1);
+        poller.watch(&self.stopped, 0);
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
+        loop {
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            if self.is_stopping() || left == Some(Duration::ZERO) {
+                return Ok(false);
+            } else if poller.wait(left)? != 0 {
+                return Ok(true);
+            }
+        }
     }
 
     pub fn is_stopping(&self) -> bool {

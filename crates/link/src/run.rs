@@ -65,7 +65,10 @@ pub fn run(config: Config, mut log: impl FnMut(&str)) -> Result<Status, Error> {
             })?);
         }
         threads.push(spawn(scope, link, "status".into(), || {
-            listeners.serve(link)
+            listeners.serve_status(link)
+        })?);
+        threads.push(spawn(scope, link, "metrics".into(), || {
+            listeners.serve_metrics(link)
         })?);
         notify_ready();
         let result = control.run(&signals);
@@ -80,7 +83,7 @@ pub fn run(config: Config, mut log: impl FnMut(&str)) -> Result<Status, Error> {
     Ok(link.status())
 }
 
-/// However one thread ends, the others follow.
+/// However one thread fails, the others follow.
 struct StopOnDrop<'a>(&'a Link);
 
 impl Drop for StopOnDrop<'_> {
@@ -96,8 +99,8 @@ fn spawn<'scope>(
     job: impl FnOnce() -> Result<(), Error> + Send + 'scope,
 ) -> Result<ScopedJoinHandle<'scope, Result<(), Error>>, Error> {
     let guarded = move || {
-        let _stop = StopOnDrop(link);
-        job()
+        let stop = StopOnDrop(link);
+        job().map(|()| std::mem::forget(stop))
     };
     thread::Builder::new()
         .name(name)

@@ -8,7 +8,7 @@ use super::{State, Status};
 use crate::link::Link;
 
 /// Clients are served one at a time, so none may take long.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(1);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 type Sample = fn(&Status) -> Option<u64>;
 
@@ -64,7 +64,10 @@ pub(super) fn answer(mut client: TcpStream, link: &Link) -> io::Result<()> {
     let deadline = Instant::now() + REQUEST_TIMEOUT;
     let (mut buffer, mut len) = ([0; 8192], 0);
     let (status, body) = loop {
-        client.set_read_timeout(Some(deadline.saturating_duration_since(Instant::now())))?;
+        let left = deadline.saturating_duration_since(Instant::now());
+        if !link.wait_for(&client, Some(left))? {
+            return Ok(());
+        }
         let more = client.read(&mut buffer[len..])?;
         len += more;
         let mut headers = [httparse::EMPTY_HEADER; 64];

@@ -9,7 +9,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
 
-use planecrypt_net::{Poller, is_own_user};
+use planecrypt_net::is_own_user;
 
 use super::{Status, metrics};
 use crate::error::{Error, doing};
@@ -17,11 +17,8 @@ use crate::link::Link;
 use crate::plan::Plan;
 
 const PREFIX: &str = "planecrypt/link/";
-const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_STATUS_LEN: u64 = 64 << 10;
-
-const STATUS_READY: u64 = 1;
-const METRICS_READY: u64 = 2;
 
 fn address(name: &str) -> io::Result<SocketAddr> {
     SocketAddr::from_abstract_name(format!("{PREFIX}{name}"))
@@ -66,32 +63,35 @@ impl Listeners {
         })
     }
 
-    /// Answers until the link stops. A client that fails is no concern of the link's.
-    pub fn serve(&self, link: &Link) -> Result<(), Error> {
-        let serve = || {
-            let mut poller = Poller::default();
-            poller.watch(&link.stopped, 0);
-            if let Some(listener) = &self.status {
-                listener.set_nonblocking(true)?;
-                poller.watch(listener, STATUS_READY);
-            }
-            if let Some(listener) = &self.metrics {
-                listener.set_nonblocking(true)?;
-                poller.watch(listener, METRICS_READY);
-            }
-            while !link.is_stopping() {
-                poller.wait(None)?;
-                if let Some(Ok((mut client, _))) = self.status.as_ref().map(UnixListener::accept) {
+    /// Answers `link status` until the link stops. A client that fails is no concern of the link's.
+    pub fn serve_status(&self, link: &Link) -> Result<(), Error> {
+        let serve = |listener: &UnixListener| {
+            listener.set_nonblocking(true)?;
+            while link.wait_for(listener, None)? {
+                if let Ok((mut client, _)) = listener.accept() {
                     // The status is far smaller than a socket's buffer, so this does not block.
                     let _ = client.write_all(&serde_json::to_vec(&link.status())?);
                 }
-                if let Some(Ok((client, _))) = self.metrics.as_ref().map(TcpListener::accept) {
+            }
+            Ok(())
+        };
+        let served = self.status.as_ref().map_or(Ok(()), serve);
+        served.map_err(doing("serve the status"))
+    }
+
+    /// Likewise for the metrics, whose clients may be slow.
+    pub fn serve_metrics(&self, link: &Link) -> Result<(), Error> {
+        let serve = |listener: &TcpListener| {
+            listener.set_nonblocking(true)?;
+            while link.wait_for(listener, None)? {
+                if let Ok((client, _)) = listener.accept() {
                     let _ = metrics::answer(client, link);
                 }
             }
             Ok(())
         };
-        serve().map_err(doing("serve the status"))
+        let served = self.metrics.as_ref().map_or(Ok(()), serve);
+        served.map_err(doing("serve metrics"))
     }
 }
 
