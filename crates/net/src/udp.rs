@@ -37,19 +37,17 @@ impl UdpSocket {
         send_timeout: Duration,
     ) -> Result<Vec<Self>, Error> {
         let bind_all = || {
+            if count == 1 {
+                return Ok(vec![Self::bind(address, false, send_timeout)?]);
+            }
             // A group would join another process's on the same port. A lone socket is refused.
             let address = std::net::UdpSocket::bind(address)?.local_addr()?;
             let sockets = (0..count)
-                .map(|_| Self::bind(address, count > 1, send_timeout))
+                .map(|_| Self::bind(address, true, send_timeout))
                 .collect::<io::Result<Vec<_>>>()?;
-            if count > 1 {
-                steering::attach(
-                    &sockets[0],
-                    SOL_SOCKET,
-                    libc::SO_ATTACH_REUSEPORT_CBPF,
-                    steer_by,
-                    count,
-                )?;
+            if let Some(first) = sockets.first() {
+                let option = libc::SO_ATTACH_REUSEPORT_CBPF;
+                steering::attach(first, SOL_SOCKET, option, steer_by, count)?;
             }
             Ok(sockets)
         };
@@ -76,9 +74,10 @@ impl UdpSocket {
             set_option(&fd, IPPROTO_IPV6, libc::IPV6_V6ONLY, &0)?;
         }
         sys::bind(&fd, encode(address, ipv6).as_slice())?;
+        let socket = std::net::UdpSocket::from(fd);
         Ok(Self {
-            fd,
-            address,
+            address: socket.local_addr()?,
+            fd: socket.into(),
             send_timeout,
         })
     }

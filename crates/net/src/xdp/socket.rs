@@ -18,8 +18,8 @@ const RECEIVE_FRAMES: u32 = 4096;
 const SEND_FRAMES: u32 = 1024;
 /// What the kernel keeps before a received frame, and the Ethernet header with two VLAN tags.
 const CHUNK_OVERHEAD: usize = 256 + 22;
-/// The kernel frees a queue some time after its last socket closed.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
+/// The kernel frees a queue some time after its last socket closed: seconds, on a busy machine.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(15);
 const DEFAULT_SEND_TIMEOUT: Duration = Duration::from_millis(10);
 
 /// Sends on one queue of an interface, and receives what an XDP program redirects to it.
