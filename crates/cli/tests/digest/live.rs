@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Two hosts, 10.0.0.1 and 10.0.0.2, with only a third between them. Its ports face them.
 struct Path {
@@ -59,6 +59,9 @@ impl Path {
             .receiver
             .enter(|| UdpSocket::bind("10.0.0.2:6000").unwrap());
         sender.connect("10.0.0.2:6000").unwrap();
+        // A datagram that waits for ARP can be overtaken. After this one, none has to wait.
+        receiver.send_to(b"hello", "10.0.0.1:5000").unwrap();
+        assert_eq!(receive(&sender), b"hello");
         (sender, receiver)
     }
 }

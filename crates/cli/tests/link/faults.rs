@@ -1,5 +1,7 @@
 //! What goes wrong with real interfaces.
 
+use std::time::Instant;
+
 use planecrypt_wire::{ethernet, sealed};
 
 use crate::rig::{Carrier, Host, until};
@@ -39,34 +41,32 @@ fn full_rings_drop_frames_and_count_them() {
         };
         let input = Probe::on(&a.namespace, "pc0");
         let frames = vec![[frame(0), vec![0; 1300]].concat(); 500];
-        let mut offered = 0;
-        let mut offer = |a: &Host, wait: bool| {
-            let _ = input.0.send(frames.iter().map(Vec::as_slice));
-            offered += frames.len() as u64;
+        let offer = || drop(input.0.send(frames.iter().map(Vec::as_slice)));
+        let wait_until_counted = |a: &Host, batches: u64| {
             until("the sender's counters to balance", || {
-                !wait || {
-                    let status = a.status();
-                    status.sealed_frames
-                        + status.drops["plain_overrun"]
-                        + status.drops["sealed_full"]
-                        >= offered
-                }
+                let status = a.status();
+                status.sealed_frames + status.drops["plain_overrun"] + status.drops["sealed_full"]
+                    >= batches * frames.len() as u64
             });
         };
 
-        a.signal(libc::SIGSTOP);
-        (0..6).for_each(|_| offer(&a, false));
-        a.signal(libc::SIGCONT);
-        b.signal(libc::SIGSTOP);
-        (0..40).for_each(|_| offer(&a, true));
-        b.signal(libc::SIGCONT);
+        a.paused(|| (0..6).for_each(|_| offer()));
+        wait_until_counted(&a, 6);
+        let start = Instant::now();
+        b.paused(|| {
+            for batches in 7..=46 {
+                offer();
+                wait_until_counted(&a, batches);
+            }
+        });
 
         assert!(a.status().drops["plain_overrun"] > 0);
-        let sealed = a.status().sealed_frames;
-        // A keepalive may be among those that found no room.
         until("the receiver's counters to balance", || {
-            let status = b.status();
-            (sealed..sealed + 50).contains(&(status.opened_frames + status.drops["sealed_overrun"]))
+            let (sealed, status) = (a.status().sealed_frames, b.status());
+            // Keepalives and initiations may be among those that found no room.
+            let control = 20 + 2 * start.elapsed().as_secs();
+            let counted = status.opened_frames + status.drops["sealed_overrun"];
+            (sealed..sealed + control).contains(&counted)
         });
         assert!(b.status().drops["sealed_overrun"] > 0);
         a.ping_peer();
@@ -75,11 +75,12 @@ fn full_rings_drop_frames_and_count_them() {
 
 #[test]
 fn a_slow_wire_drops_frames_and_counts_them() {
-    let Some([a, _b]) = Host::linked(Carrier::Packet, "") else {
+    let Some([mut a, _b]) = Host::linked(Carrier::Packet, "") else {
         return;
     };
     a.run("tc qdisc add dev wire root tbf rate 1mbit burst 5k limit 5k");
-    Probe::on(&a.namespace, "pc0").send(&(0..400).map(frame).collect::<Vec<_>>());
+    let input = Probe::on(&a.namespace, "pc0");
+    a.paused(|| input.send((0..400).map(frame)));
     until("the counters to balance", || {
         a.status().sealed_frames + a.status().drops["sealed_full"] >= 400
     });
@@ -127,7 +128,9 @@ fn a_tap_made_beforehand_keeps_its_address_through_a_crash() {
     a.signal(libc::SIGKILL);
     a.wait_for_exit();
     assert!(a.run("ip route get 10.77.0.2").contains("dev pc0"));
-    assert!(!a.run("ip link show wire").contains("xdp"));
+    until("the program to go", || {
+        !a.run("ip link show wire").contains("xdp")
+    });
     a.spawn(a.command("planecrypt link up --key key --tap pc0 --wire wire"));
     b.ping_peer();
 }
@@ -139,7 +142,7 @@ fn a_link_routed_into_itself_does_not_loop() {
     };
     a.run("ip neighbour add 10.77.0.9 lladdr 02:00:00:00:00:09 dev pc0");
     a.run("ip route add 192.0.2.2 via 10.77.0.9");
-    Probe::on(&a.namespace, "pc0").send(&[frame(0)]);
+    Probe::on(&a.namespace, "pc0").send([frame(0)]);
     until("the loop to be cut", || a.status().drops["loop"] > 0);
     assert!(a.status().sealed_frames < 10);
 }

@@ -90,7 +90,9 @@ fn only_intact_frames_are_delivered_once(carrier: Carrier) {
         ) == (delivered, repeated, altered)
     });
     balances(&b);
-    assert_eq!(a.status().sealed_frames, delivered + lost);
+    until("each sealed frame to be counted", || {
+        a.status().sealed_frames == delivered + lost
+    });
     assert!(output.receive(0).is_empty());
 }
 
@@ -121,7 +123,7 @@ fn the_replay_window_has_exact_edges_and_a_frame_cannot_be_reflected() {
     );
     let mut sealed = Vec::new();
     for first in (0..WINDOW + 256).step_by(256) {
-        input.send(&(first..first + 256).map(frame).collect::<Vec<_>>());
+        input.send((first..first + 256).map(frame));
         sealed.extend(relay.take(256));
     }
     sealed.sort_by_key(|frame| {
@@ -132,14 +134,19 @@ fn the_replay_window_has_exact_edges_and_a_frame_cannot_be_reflected() {
 
     // Counter zero is exactly a window behind; then counter 2 is one more than that.
     let order = [WINDOW, 0, 0, WINDOW + 3, 2, 3, 3, WINDOW + 3];
-    relay.send(1, &order.map(|counter| sealed[counter].clone()));
+    for (counter, sent) in order.into_iter().zip(1..) {
+        relay.send(1, &sealed[counter..=counter]);
+        until("the frame to be judged", || {
+            let status = b.status();
+            status.opened_frames + dropped(&status, "replayed too_old") == sent
+        });
+    }
     assert_eq!(
         sorted(output.receive(4)),
         [0, 3, WINDOW, WINDOW + 3].map(frame)
     );
-    until("the drops", || {
-        (b.status().drops["replayed"], b.status().drops["too_old"]) == (3, 1)
-    });
+    let drops = b.status().drops;
+    assert_eq!((drops["replayed"], drops["too_old"]), (3, 1));
 
     relay.send(0, &sealed[9..10]);
     until("the reflection to be dropped", || {
@@ -150,18 +157,16 @@ fn the_replay_window_has_exact_edges_and_a_frame_cannot_be_reflected() {
 
 #[test]
 fn replayed_and_forged_handshakes_do_not_disturb_a_link() {
-    let Some((relay, [mut a, b])) = Relay::between_hosts(Carrier::Udp, "") else {
+    let Some((relay, mut hosts)) = Relay::between_hosts(Carrier::Udp, "") else {
         return;
     };
-    a.kill_and_restart();
-    a.wait_up();
+    hosts[0].kill_and_restart();
+    relay.wait_for_keys(&hosts);
+    let [a, b] = hosts;
     let (input, output) = (
         Probe::on(&a.namespace, "pc0"),
         Probe::on(&b.namespace, "pc0"),
     );
-    until("both ends to have the new keys", || {
-        b.status().handshakes >= 2
-    });
     let before = [&a, &b].map(|host| host.status().handshakes);
     let recorded: Vec<_> = relay
         .control_messages()
@@ -189,17 +194,15 @@ fn replayed_and_forged_handshakes_do_not_disturb_a_link() {
         assert!(sorted(output.receive(frames.len())) == frames);
     }
     for (host, before) in [&a, &b].into_iter().zip(before) {
+        until("the flood to be dropped", || {
+            let reasons = "malformed bad_control stale_control control_overrun";
+            dropped(&host.status(), reasons) > 2000
+        });
         balances(host);
         let status = host.status();
         assert_eq!(
             (status.state, status.handshakes, &status.problem),
             (State::Up, before, &None)
-        );
-        assert!(
-            dropped(
-                &status,
-                "malformed bad_control stale_control control_overrun"
-            ) > 2000
         );
     }
 }

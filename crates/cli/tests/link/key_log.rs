@@ -35,14 +35,16 @@ fn one_ends_log_opens_both_directions_across_rekeys() {
             let frames: Vec<_> = (0..60)
                 .map(|n| frame(round * 60 + n)[..60].to_vec())
                 .collect();
-            let handshakes = hosts[round % 2].status().handshakes;
+            let handshakes = || hosts.each_ref().map(|host| host.status().handshakes);
+            let before = handshakes();
             taps[round % 2].send(&frames);
             taps[1 - round % 2].receive(frames.len());
             plain.extend(frames);
             until("a rekey", || {
-                hosts
+                handshakes()
                     .iter()
-                    .all(|host| host.status().handshakes > handshakes)
+                    .zip(&before)
+                    .all(|(now, then)| now > then)
             });
         }
         let a = &hosts[0];

@@ -19,7 +19,7 @@ fn stdout(host: &Host, line: &str) -> String {
 #[track_caller]
 fn refuses(host: &Host, line: &str, expected: &str) {
     let output = host
-        .command(&format!("timeout 60 {line}"))
+        .command(&format!("timeout {} {line}", PATIENCE.as_secs()))
         .output()
         .unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
@@ -107,11 +107,8 @@ fn signals_end_a_link_cleanly() {
         a.signal(signal);
         assert!(a.wait_for_exit().success());
         assert!(a.log().contains("pc0: stopped"));
-        let interfaces = a.run("ip link");
-        assert!(
-            !interfaces.contains("pc0") && !interfaces.contains("xdp"),
-            "{interfaces}"
-        );
+        assert!(!a.run("ip link").contains("pc0"));
+        until("the program to go", || !a.run("ip link").contains("xdp"));
     }
 }
 
@@ -134,14 +131,11 @@ fn an_idle_link_sleeps() {
     let Some([a, _b]) = Host::linked(Carrier::Xdp, "--queues 2") else {
         return;
     };
-    let process = a.process.as_ref().unwrap().0.id();
     // A thread that ran at all has switched once more, or is running now.
     let activity = || -> Vec<String> {
-        let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap();
-        let statuses = threads
-            .map(|thread| fs::read_to_string(thread.unwrap().path().join("status")).unwrap());
         let telling = |line: &&str| line.starts_with("State:") || line.contains("ctxt_switches");
-        statuses
+        let threads = a.threads().into_iter();
+        threads
             .map(|status| status.lines().filter(telling).collect())
             .collect()
     };

@@ -6,15 +6,15 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
-use planecrypt_net::{Batch, PacketSocket, Poller, UdpSocket, Waker};
+use planecrypt_net::{Batch, Poller, UdpSocket, Waker};
 use planecrypt_testkit::Namespace;
 use planecrypt_wire::{ethernet, link};
 
-use crate::rig::{Carrier, Host, PATIENCE, quiet_namespace};
+use crate::rig::{Carrier, Host, PATIENCE, quiet_namespace, until};
 use crate::traffic::Probe;
 
 enum Port {
-    Wire(PacketSocket),
+    Wire(Probe),
     Udp(UdpSocket, SocketAddr),
 }
 
@@ -31,7 +31,8 @@ pub struct Relay {
     shared: Arc<Shared>,
     kept: Receiver<Vec<u8>>,
     thread: Option<JoinHandle<()>>,
-    _namespace: Namespace,
+    /// The thread sends into all three, so they outlive it, whenever the hosts are dropped.
+    _namespaces: [Arc<Namespace>; 3],
 }
 
 impl Relay {
@@ -43,7 +44,7 @@ impl Relay {
             host.namespace.connect("wire", &namespace, &side);
             if carrier != Carrier::Udp {
                 host.start(&format!("--tap pc0 {} {flags}", host.sealed_side(carrier)));
-                return Port::Wire(Probe::on(&namespace, &side).0);
+                return Port::Wire(Probe::on(&namespace, &side));
             }
             host.run(&format!("ip address add 198.18.{n}.2/24 dev wire"));
             namespace.run(&format!("ip address add 198.18.{n}.1/24 dev {side}"));
@@ -74,10 +75,31 @@ impl Relay {
             shared,
             kept,
             thread,
-            _namespace: namespace,
+            _namespaces: [
+                &hosts[0].namespace,
+                &hosts[1].namespace,
+                &Arc::new(namespace),
+            ]
+            .map(Arc::clone),
         };
-        hosts.iter().for_each(Host::wait_up);
+        relay.wait_for_keys(&hosts);
         Some((relay, hosts))
+    }
+
+    /// Waits until the link is up and its last handshake is over.
+    pub fn wait_for_keys(&self, hosts: &[Host; 2]) {
+        hosts.iter().for_each(Host::wait_up);
+        until("the handshake to end", || {
+            let messages = self.control_messages();
+            let wants_answer = [0, 1].map(|side| {
+                let (_, last) = messages.iter().rfind(|(to, _)| *to == side)?;
+                match link::Message::parse(&last[self.offset()..])? {
+                    link::Message::Keepalive { answer, .. } => Some(answer),
+                    _ => None,
+                }
+            });
+            matches!(wants_answer, [Some(one), Some(other)] if !(one && other))
+        });
     }
 
     pub fn offset(&self) -> usize {
@@ -103,11 +125,10 @@ impl Relay {
 
 impl Shared {
     fn send<'a>(&self, side: usize, frames: impl IntoIterator<Item = &'a [u8]>) {
-        let sent = match &self.ports[side] {
-            Port::Wire(socket) => socket.send(frames),
-            Port::Udp(socket, to) => socket.send(*to, frames),
-        };
-        assert!(sent.error.is_none(), "{sent:?}");
+        match &self.ports[side] {
+            Port::Wire(probe) => probe.send(frames),
+            Port::Udp(socket, to) => socket.send(*to, frames).into_result().unwrap(),
+        }
     }
 
     fn pass_on(&self, keep: &Sender<Vec<u8>>) {
@@ -115,14 +136,14 @@ impl Shared {
         poller.watch(&self.stop, 1);
         for port in &self.ports {
             match port {
-                Port::Wire(socket) => poller.watch(socket, 0),
+                Port::Wire(probe) => poller.watch(&probe.0, 0),
                 Port::Udp(socket, _) => poller.watch(socket, 0),
             }
         }
         while poller.wait(None).unwrap() == 0 {
             for (side, port) in self.ports.iter().enumerate() {
                 match port {
-                    Port::Wire(socket) => socket.receive(&mut batch).unwrap(),
+                    Port::Wire(probe) => probe.0.receive(&mut batch).unwrap(),
                     Port::Udp(socket, _) => socket.receive(&mut batch).unwrap(),
                 };
                 for frame in batch.frames() {

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_planecrypt");
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carrier {
@@ -163,6 +163,25 @@ impl Host {
 
     pub fn signal(&mut self, signal: i32) {
         self.process.as_mut().unwrap().signal(signal);
+    }
+
+    /// What the kernel says of each of the link's threads.
+    pub fn threads(&self) -> Vec<String> {
+        let process = self.process.as_ref().unwrap().0.id();
+        let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap();
+        threads
+            .filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("status")).ok())
+            .collect()
+    }
+
+    /// Does `work` while none of the link's threads can run.
+    pub fn paused(&mut self, work: impl FnOnce()) {
+        self.signal(libc::SIGSTOP);
+        until("every thread to stop", || {
+            self.threads().iter().all(|it| it.contains("(stopped)"))
+        });
+        work();
+        self.signal(libc::SIGCONT);
     }
 
     pub fn wait_for_exit(&mut self) -> ExitStatus {

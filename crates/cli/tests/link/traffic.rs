@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket};
 use planecrypt_testkit::{Namespace, bytes, rng};
 
-use crate::rig::PATIENCE;
+use crate::rig::{PATIENCE, until};
 
 pub const BLOCK: usize = 1_000_000;
 const ETHERTYPE: u16 = 0x88b7;
@@ -70,11 +70,15 @@ impl Probe {
         Self(namespace.enter(open).unwrap())
     }
 
-    pub fn send(&self, frames: &[Vec<u8>]) {
-        self.0
-            .send(frames.iter().map(Vec::as_slice))
-            .into_result()
-            .unwrap();
+    /// Sends every frame, however long the device's ring stays full.
+    pub fn send(&self, frames: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+        for frame in frames {
+            until("room for a frame", || {
+                let sent = self.0.send([frame.as_ref()]);
+                assert!(sent.error.is_none(), "{sent:?}");
+                sent.frames == 1
+            });
+        }
     }
 
     /// At least `count` frames, and any more that are waiting.

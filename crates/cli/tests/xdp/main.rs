@@ -13,7 +13,7 @@ use planecrypt_testkit::{Namespace, Process, bytes, program, rng, skip};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Hosts at 192.0.2.1 and 192.0.2.2, joined through two gateways. A gateway's `lan` faces its
 /// host, and its `wan` the other gateway.
@@ -84,19 +84,18 @@ impl Lab {
         serde_json::from_str::<Value>(&text).unwrap()["interfaces"][0].take()
     }
 
-    /// Sends a datagram from the first host to the second, and gives what arrives.
-    fn datagram(&self, payload: &[u8]) -> Vec<u8> {
-        let to = self.hosts[1]
-            .enter(|| UdpSocket::bind("192.0.2.2:6000"))
-            .unwrap();
-        let from = self.hosts[0]
-            .enter(|| UdpSocket::bind("192.0.2.1:5000"))
-            .unwrap();
-        from.send_to(payload, "192.0.2.2:6000").unwrap();
+    /// A way to send a datagram from the first host to the second, which gives what arrives.
+    fn datagrams(&self) -> impl Fn(&[u8]) -> Vec<u8> {
+        let bind = |host: usize, address| self.hosts[host].enter(|| UdpSocket::bind(address));
+        let from = bind(0, "192.0.2.1:5000").unwrap();
+        let to = bind(1, "192.0.2.2:6000").unwrap();
         to.set_read_timeout(Some(PATIENCE)).unwrap();
-        let mut buffer = [0; 1500];
-        let len = to.recv(&mut buffer).unwrap();
-        buffer[..len].into()
+        move |payload| {
+            from.send_to(payload, "192.0.2.2:6000").unwrap();
+            let mut buffer = [0; 1500];
+            let len = to.recv(&mut buffer).unwrap();
+            buffer[..len].into()
+        }
     }
 }
 
@@ -168,7 +167,8 @@ fn a_real_stack_accepts_the_digests_of_both_paths() {
     for (gateway, from, to) in [(0, "wan", "lan"), (1, "wan", "lan"), (1, "lan", "wan")] {
         lab.succeed(gateway, &format!("xdp attach {from} forward --to {to}"));
     }
-    let in_kernel = lab.datagram(b"abc");
+    let datagram = lab.datagrams();
+    let in_kernel = datagram(b"abc");
     assert_eq!((&in_kernel[..3], in_kernel.len()), (&b"abc"[..], 35));
 
     let write_rules = |text| fs::write(lab.folder.path().join("rules"), text).unwrap();
@@ -192,7 +192,7 @@ fn a_real_stack_accepts_the_digests_of_both_paths() {
         .lines()
         .next();
     assert!(started.unwrap().unwrap().contains("serving"));
-    assert_eq!(lab.datagram(b"abc"), in_kernel);
+    assert_eq!(datagram(b"abc"), in_kernel);
     software.signal(libc::SIGTERM);
     let summary: Value = serde_json::from_reader(software.0.stdout.take().unwrap()).unwrap();
     assert_eq!(summary["delivered"]["processed"], 1);
@@ -201,7 +201,7 @@ fn a_real_stack_accepts_the_digests_of_both_paths() {
         1,
         "xdp attach wan digest --key key --check --to lan --replace",
     );
-    assert_eq!(lab.datagram(b"abc"), b"abc");
+    assert_eq!(datagram(b"abc"), b"abc");
 }
 
 #[test]

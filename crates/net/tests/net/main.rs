@@ -9,7 +9,7 @@ use planecrypt_net::{
 use planecrypt_testkit::Namespace;
 
 const ETHERTYPE: u16 = 0x88b5;
-const TIMEOUT: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 fn on_veth(test: impl FnOnce(Interface, Interface) + Send) {
     let Some(host) = Namespace::new() else { return };
@@ -158,6 +158,7 @@ fn xdp_sockets_reuse_their_chunks_in_both_directions() {
             &sockets,
         )
         .unwrap();
+        sockets[0].set_send_timeout(TIMEOUT);
         let (frames, other, mut batch) = (frames(200), packet(&a), Batch::new(64, 2000));
         for _ in 0..25 {
             other

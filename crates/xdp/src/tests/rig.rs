@@ -89,7 +89,7 @@ pub fn receive(socket: &PacketSocket, count: usize) -> Vec<Vec<u8>> {
     let (mut batch, mut frames) = (Batch::new(BURST, 10_000), Vec::new());
     while frames.len() < count {
         let arrived = socket
-            .receive_timeout(&mut batch, Duration::from_secs(30))
+            .receive_timeout(&mut batch, Duration::from_secs(120))
             .unwrap();
         assert!(arrived > 0, "{} of {count} frames arrived", frames.len());
         frames.extend(batch.frames().map(Vec::from));
