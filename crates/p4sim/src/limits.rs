@@ -12,6 +12,8 @@ pub const NESTING: usize = 500;
 pub const WIDTH: u32 = 16_384;
 /// Fields and variables in a program, a wide one counting once for every 128 bits.
 pub const FIELDS: usize = 1 << 20;
+/// Fields in one header or struct, and members in one enum.
+pub const MEMBERS: usize = 4096;
 /// Actions, functions, parsers and controls in a program, counting every instance.
 pub const ROUTINES: usize = 1 << 16;
 /// Bytes in a frame.

@@ -16,7 +16,8 @@ use crate::{Error, Outcome, Program, Target, limits};
 pub enum Undefined {
     /// Zeros, as a switch usually gives.
     Zero,
-    /// Arbitrary bits, to show that a program does not count on the zeros.
+    /// Arbitrary bits, to show that a program does not count on the zeros. What it writes to an
+    /// invalid header is lost.
     Junk,
 }
 
@@ -45,6 +46,7 @@ impl Switch {
                 .collect(),
             cpu_port: if target == Target::Tofino { 320 } else { 0 },
             time: 0,
+            undefined: Undefined::Zero,
             random: Xoshiro256PlusPlus::seed_from_u64(0),
         };
         let mut switch = Self { program, state };
@@ -89,6 +91,7 @@ impl Switch {
                 (junk.random::<u128>() & ones(width)).max(1)
             }
         };
+        self.state.undefined = undefined;
         self.state.fresh = self.program.0.objects.slots.iter().map(value).collect();
         self.state.slots.clone_from(&self.state.fresh);
     }

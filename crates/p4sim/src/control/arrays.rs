@@ -1,6 +1,7 @@
 //! Registers and counters.
 
 use super::{expect_count, find, refuse};
+use crate::ir::Register;
 use crate::{Error, Switch, Value};
 
 /// What a counter has counted.
@@ -20,13 +21,7 @@ impl Switch {
         pipe: usize,
         index: usize,
     ) -> Result<Vec<Value>, Error> {
-        let (id, register) = find(
-            "register",
-            &self.program.0.objects.registers,
-            |r| &r.name,
-            name,
-        )?;
-        self.check_cell(&register.name, register.size, pipe, index)?;
+        let (id, register) = self.register_with(name, pipe, index)?;
         let mut slots = self
             .state
             .registers
@@ -49,13 +44,7 @@ impl Switch {
         index: usize,
         fields: &[Value],
     ) -> Result<(), Error> {
-        let (id, register) = find(
-            "register",
-            &self.program.0.objects.registers,
-            |r| &r.name,
-            name,
-        )?;
-        self.check_cell(&register.name, register.size, pipe, index)?;
+        let (id, register) = self.register_with(name, pipe, index)?;
         expect_count(
             &register.name,
             "fields",
@@ -121,6 +110,19 @@ impl Switch {
         sums.into_iter()
             .map(|((id, index), count)| (&*counters[id].name, index, count))
             .collect()
+    }
+
+    /// The register with this name, and its number, if it has such an element.
+    fn register_with(
+        &self,
+        name: &str,
+        pipe: usize,
+        index: usize,
+    ) -> Result<(usize, &Register), Error> {
+        let registers = &self.program.0.objects.registers;
+        let (id, register) = find("register", registers, |r| &r.name, name)?;
+        self.check_cell(&register.name, register.size, pipe, index)?;
+        Ok((id, register))
     }
 
     fn check_cell(&self, name: &str, size: usize, pipe: usize, index: usize) -> Result<(), Error> {

@@ -40,6 +40,8 @@ pub mod errors {
 
 pub enum Stmt {
     Set(Slot, Expr),
+    /// Like `Set`, for a field of the header whose validity is in the first slot.
+    SetField(Slot, Slot, Expr),
     Copy {
         to: Slot,
         from: Slot,

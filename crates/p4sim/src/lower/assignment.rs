@@ -62,13 +62,14 @@ impl Lowerer<'_> {
                 });
             }
             list @ Operand::List(_) => {
-                if let Operand::List(items) = self.freeze(list, pos)? {
+                let frozen = self.freeze(list, pos)?;
+                if to.ty.is_header() {
+                    self.emit(Stmt::Set(to.slot, Expr::Const(1)));
+                }
+                if let Operand::List(items) = frozen {
                     for ((_, field), (_, item)) in to.parts().iter().zip(items) {
                         self.store(field, item, pos)?;
                     }
-                }
-                if to.ty.is_header() {
-                    self.emit(Stmt::Set(to.slot, Expr::Const(1)));
                 }
             }
             single => {
@@ -78,11 +79,11 @@ impl Lowerer<'_> {
                 } else {
                     scalar
                 };
-                self.out.extend(
-                    (to.slot..)
-                        .zip(scalar.exprs())
-                        .map(|(slot, expr)| Stmt::Set(slot, expr)),
-                );
+                let set = |(slot, expr)| match to.header {
+                    Some(header) => Stmt::SetField(header, slot, expr),
+                    None => Stmt::Set(slot, expr),
+                };
+                self.out.extend((to.slot..).zip(scalar.exprs()).map(set));
             }
         }
         Ok(())

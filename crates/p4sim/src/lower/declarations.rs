@@ -104,6 +104,7 @@ impl Lowerer<'_> {
     }
 
     fn record(&mut self, decl: &ast::Decl, header: bool, declared: &[ast::Field]) -> Checked<Type> {
+        check_members(decl, declared.len())?;
         let file = &self.files[decl.pos.file as usize];
         let intrinsic = file.starts_with('<') && file.ends_with(".p4>");
         let (mut fields, mut names) = (Vec::new(), HashSet::new());
@@ -159,6 +160,7 @@ impl Lowerer<'_> {
         base: Option<&ast::TypeRef>,
         declared: &[(Name, Option<ast::Expr>)],
     ) -> Checked<Type> {
+        check_members(decl, declared.len())?;
         let base = base.map(|base| self.resolve(base)).transpose()?;
         if !matches!(base, None | Some(Type::Bits { width: ..=LIMB, .. })) {
             return decl.pos.fail(format!(
@@ -178,4 +180,16 @@ impl Lowerer<'_> {
             members,
         })))
     }
+}
+
+/// Each use of a member searches them all.
+fn check_members(decl: &ast::Decl, count: usize) -> Checked<()> {
+    if count > limits::MEMBERS {
+        return decl.pos.fail(format!(
+            "`{}` has more than {} members",
+            decl.name,
+            limits::MEMBERS
+        ));
+    }
+    Ok(())
 }

@@ -51,6 +51,8 @@ pub struct Place {
     pub slot: Slot,
     pub writable: bool,
     pub tracked: bool,
+    /// The slot of the header that it is a field of.
+    pub header: Option<Slot>,
 }
 
 impl Type {
@@ -190,6 +192,7 @@ impl Place {
             slot,
             writable: true,
             tracked: false,
+            header: None,
         }
     }
 
@@ -199,6 +202,7 @@ impl Place {
             slot: self.slot + field.offset,
             writable: self.writable,
             tracked: field.tracked,
+            header: self.ty.is_header().then_some(self.slot).or(self.header),
         }
     }
 

@@ -15,7 +15,7 @@ pub use self::entries::Entries;
 use self::machine::Machine;
 use crate::ir::{Package, Pattern};
 use crate::program::Loaded;
-use crate::{Count, Error, Event, Frame, Outcome, Pass, limits};
+use crate::{Count, Error, Event, Frame, Outcome, Pass, Undefined, limits};
 
 /// A register's or a counter's number, a pipe and an index.
 type Cell = (usize, usize, usize);
@@ -26,6 +26,7 @@ pub struct State {
     pub slots: Vec<u128>,
     /// What each slot holds after a reset.
     pub fresh: Vec<u128>,
+    pub undefined: Undefined,
     pub tables: Vec<Entries>,
     pub value_sets: Vec<Vec<Vec<Pattern>>>,
     /// The elements that have been written.

@@ -136,6 +136,18 @@ fn limits_are_errors() {
         "many",
         "too large",
     );
+    let list = |member: fn(usize) -> String| (0..=4096).map(member).collect::<String>();
+    for globals in [
+        format!("struct wide {{ {} }}", list(|n| format!("bool m{n};"))),
+        format!("enum wide {{ first {} }}", list(|n| format!(", m{n}"))),
+    ] {
+        let globals = &globals;
+        assert_refused(
+            Parts { globals, ..PLAIN },
+            " wide ",
+            "more than 4096 members",
+        );
+    }
 
     let options = Options {
         files: [("a".into(), "#include \"a\"".into())].into(),

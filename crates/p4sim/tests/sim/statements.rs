@@ -89,3 +89,17 @@ fn a_frame_finds_nothing_of_the_one_before() {
     assert_ne!(words(&mut switch, 0, 0).1, 0);
     assert_eq!(forward(&mut switch, &frame(0, 0)).len(), 10);
 }
+
+#[test]
+fn with_junk_a_write_to_an_invalid_header_is_lost() {
+    let mut switch = Parts {
+        headers: "h_t spare;",
+        apply: "hdr.spare.a = 5; hdr.spare.setValid(); hdr.spare.b = 6;
+                hdr.h = hdr.spare; hdr.spare.setInvalid();",
+        ..PLAIN
+    }
+    .tofino();
+    assert_eq!(words(&mut switch, 0, 0), (5, 6));
+    switch.set_undefined(Undefined::Junk);
+    assert!(matches!(words(&mut switch, 0, 0), (a, 6) if a != 5));
+}

@@ -8,7 +8,7 @@ use crate::ir::{self, Case, Cell, Expr, Next, Piece, Slot, Stmt, errors};
 use crate::run::bits::{self, Writer};
 use crate::run::entries::matches;
 use crate::run::{self, State, hash};
-use crate::{Count, Digest, Event, Value, limits};
+use crate::{Count, Digest, Event, Undefined, Value, limits};
 
 fn fault<T>(pos: Pos, message: String) -> Result<T, Stop> {
     Err(Stop::Fault(pos.flaw(message)))
@@ -27,15 +27,28 @@ impl Machine<'_> {
                 self.state.slots[*slot] = self.value(expr);
                 Ok(())
             }
+            Stmt::SetField(header, slot, expr) => {
+                self.set_field(*header, *slot, expr);
+                Ok(())
+            }
             _ => self.statement(stmt),
         });
         self.depth -= 1;
         flow
     }
 
+    /// Where junk is asked for, a write to an invalid header is lost.
+    #[inline(always)]
+    fn set_field(&mut self, header: Slot, slot: Slot, expr: &Expr) {
+        if self.state.slots[header] != 0 || self.state.undefined == Undefined::Zero {
+            self.state.slots[slot] = self.value(expr);
+        }
+    }
+
     fn statement(&mut self, stmt: &Stmt) -> Flow {
         match stmt {
             Stmt::Set(slot, expr) => self.state.slots[*slot] = self.value(expr),
+            Stmt::SetField(header, slot, expr) => self.set_field(*header, *slot, expr),
             Stmt::Copy { to, from, len } => self.state.slots.copy_within(*from..from + len, *to),
             Stmt::CopyAt { to, from, len } => {
                 let (to, from) = (self.value(to) as Slot, self.value(from) as Slot);
