@@ -1,6 +1,6 @@
 //! The verifier does with each frame what the engine's does.
 
-use planecrypt_compiler::{AttestMode, Entry, Function, Spec, Target};
+use planecrypt_compiler::{AttestMode, Entry, Function, Spec, Target, generate};
 use planecrypt_engine::Reason;
 use planecrypt_engine::attest::{Action, Credential, Devices, Mode, Side, Verifier};
 use planecrypt_primitives::Kernel;
@@ -8,7 +8,7 @@ use planecrypt_testkit::rng;
 use planecrypt_wire::attest::{Challenge, DeviceId, HEADER_LEN, OP, Op, PROOF, REPLY_LEN, Reply};
 use rand::RngExt;
 
-use crate::bench::{Bench, FRONT, ordinary};
+use crate::bench::{Bench, FRONT, TOFINOS, ordinary};
 
 const CONTROLLER: u16 = 0;
 const DEVICE: DeviceId = *b"a device's name.";
@@ -172,6 +172,21 @@ fn a_device_cannot_supply_the_state() {
             pair.bench.drops(FRONT, &forged, "forbidden_op");
         }
     });
+}
+
+#[test]
+fn a_host_program_cannot_send_the_state_out_of_a_front_port() {
+    for target in TOFINOS {
+        let program = generate(&Spec::new(Function::Attest(AttestMode::Bound), target)).unwrap();
+        let call = "prsr_md, dprsr_md, tm_md);";
+        let text = &program.main().text;
+        let text = text.replace(call, &format!("{call} tm_md.ucast_egress_port = 2;"));
+        let mut careless = Bench::of_text(program.clone(), &text);
+        let credential = Credential::new(Mode::Bound, &[1; 32], &DEVICE, &[2; 32]);
+        careless.install(&program.entries);
+        careless.install(&[entry(&careless, &credential, false)]);
+        careless.drops(FRONT, &reply(&credential, &DEVICE, 2), "leaving_loop");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use planecrypt_compiler::{Function, Spec, Target};
 use planecrypt_engine::CipherKey;
+use planecrypt_p4sim::{DropReason, Match};
 use planecrypt_primitives::Stream;
 use planecrypt_testkit::{bytes, rng};
 use planecrypt_wire::cipher::{ALGORITHM, ETHERTYPE, HEADER_LEN, LOOP_MARKER, VERSION_AND_FLAGS};
@@ -128,6 +129,28 @@ fn a_host_program_cannot_send_a_circling_frame_out_of_a_front_port() {
         careless.install(&[bench.program.seed_entry(0, &[7; 12])]);
         careless.add_key(key.algorithm, 1);
         careless.drops(FRONT, &request(key, &[0; 100]), "leaving_loop");
+    });
+}
+
+#[test]
+fn the_example_uncovers_no_loop_header_when_it_removes_a_tag() {
+    each_program(&TOFINOS, |bench, key| {
+        let mut files = bench.program.files.iter();
+        let example = files.find(|file| file.path == "example.p4").unwrap();
+        let mut router = Bench::of_text(bench.program.clone(), &example.text);
+        router.add_key(key.algorithm, 1);
+        let port = [2_u16.into()];
+        router
+            .switch
+            .insert("vlans", &[Match::Any], "untag", &port)
+            .unwrap();
+        let tagged = |frame: &[u8]| [&frame[..12], &[0x81, 0, 0, 5], &frame[12..]].concat();
+        let plain = ordinary(&[1; 46]);
+        assert_eq!(router.output(FRONT, &tagged(&plain)).bytes, plain);
+        for lap in 0..14 {
+            let outcome = router.process(FRONT, &tagged(&circling(key, lap)));
+            assert_eq!(outcome.drops, [DropReason::Ingress]);
+        }
     });
 }
 

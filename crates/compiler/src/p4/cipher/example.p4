@@ -1,5 +1,5 @@
-// The cipher block inside a program of your own: here, a small IPv4 router with an access list.
-// The lines marked "planecrypt" are all that it takes.
+// The cipher block inside a program of your own: here, a small IPv4 router with an access list,
+// which also bridges VLANs to untagged ports. The lines marked "planecrypt" are all that it takes.
 
 #include <core.p4>
 #include <{{include}}>
@@ -7,10 +7,17 @@
 #include "planecrypt/cipher.p4"  // planecrypt
 
 const bit<16> ETHERTYPE_IPV4 = 0x0800;
+const bit<16> ETHERTYPE_VLAN = 0x8100;
 
 header ethernet_h {
     bit<48> dst;
     bit<48> src;
+    bit<16> ethertype;
+}
+
+header vlan_h {
+    bit<4>  priority;
+    bit<12> id;
     bit<16> ethertype;
 }
 
@@ -26,6 +33,7 @@ header ipv4_h {
 struct headers_t {
     ethernet_h   ethernet;
     pc_headers_t pc;  // planecrypt
+    vlan_h       vlan;
     ipv4_h       ipv4;
 }
 
@@ -43,11 +51,13 @@ parser RouterParser(
         pkt.extract(hdr.ethernet);
         transition select(hdr.ethernet.ethertype) {
             ETHERTYPE_IPV4: parse_ipv4;
+            ETHERTYPE_VLAN: parse_vlan;
             PC_ETHERTYPE: parse_cipher;  // planecrypt
             default: accept;
         }
     }
 
+    state parse_vlan { pkt.extract(hdr.vlan); transition accept; }
     state parse_ipv4 { pkt.extract(hdr.ipv4); transition accept; }
     state parse_cipher { cipher.apply(pkt, hdr.pc, md.pc); transition accept; }  // planecrypt
 }
@@ -97,6 +107,19 @@ control Router(
         size = 512;
     }
 
+    action untag(PortId_t port) {
+        send(port);
+        hdr.ethernet.ethertype = hdr.vlan.ethertype;
+        hdr.vlan.setInvalid();
+    }
+
+    table vlans {
+        key = { hdr.vlan.id: ternary; }
+        actions = { untag; discard; }
+        const default_action = discard();
+        size = 512;
+    }
+
     apply {
         if (hdr.ethernet.ethertype == PC_ETHERTYPE) {
             // The block needs every stage, so only one stage's worth of tables can come before it.
@@ -108,6 +131,14 @@ control Router(
             // Other traffic can use every stage too.
             routes.apply();
             access_list.apply();
+        } else if (hdr.vlan.isValid()) {
+            // Never uncover PC_ETHERTYPE. Egress would trust a loop header that ingress has not
+            // checked, and on a Tofino 2 it would add the key to a state of the sender's choice.
+            if (hdr.vlan.ethertype == PC_ETHERTYPE) {  // planecrypt
+                discard();
+            } else {
+                vlans.apply();
+            }
         }
     }
 }
