@@ -53,10 +53,6 @@ pub(crate) fn program(spec: &Spec) -> Result<Program, Error> {
 }
 
 fn describe_channel(context: &mut Context) {
-    context.set(
-        "channel_ethertype",
-        format_args!("{:#06x}", channel::ETHERTYPE),
-    );
     context.set("slots", channel::SLOTS);
     context.set("banks", BANKS);
     context.set("rows", channel::ROWS);

@@ -6,6 +6,7 @@ pub(crate) mod cipher;
 pub(crate) mod in_band;
 mod keystream;
 mod ops;
+mod ports;
 mod rounds;
 mod software;
 mod state;

@@ -54,17 +54,7 @@ pub(crate) fn shared(
         "egress_fence",
         include_str!("../p4/tofino/fence.p4").trim_end(),
     );
-    context.flag("spread", ports.len() > 1);
-    context.set("first_port", ports[0]);
-    let share = |(index, port): (usize, &u16)| {
-        let [first, next] = [index, index + 1].map(|index| index * 256 / ports.len());
-        format!("{first}..{}: use_port({port});", next - 1)
-    };
-    context.set_lines("port_shares", ports.iter().enumerate().map(share));
-    context.set_lines(
-        "stay_entries",
-        ports.iter().map(|port| format!("{port}: stay({port});")),
-    );
+    super::ports::describe(context, ports);
     context.set_lines(
         "fence_entries",
         ports.iter().map(|port| format!("{port}: NoAction();")),

@@ -1,4 +1,4 @@
-//! Cuts a mode into laps, and writes the state machine that leads from one to the next.
+//! Cuts a mode into laps.
 
 use std::collections::BTreeSet;
 
@@ -21,8 +21,25 @@ pub enum Phase {
     /// A block of a message's associated data.
     Ad,
     Block,
+    /// Two blocks, where their permutations can share a lap.
+    Pair,
     Last,
     Squeeze,
+}
+
+/// The rounds of one lap.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Run {
+    /// Whether it belongs to two permutations that follow each other with no idle stages between.
+    is_paired: bool,
+    pub first_round: usize,
+}
+
+/// Its number in the loop header.
+impl std::fmt::Display for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (self.first_round + FULL * usize::from(self.is_paired)).fmt(f)
+    }
 }
 
 /// One pass through the pipeline.
@@ -30,7 +47,7 @@ pub enum Phase {
 pub struct Lap {
     pub phase: Phase,
     pub index: usize,
-    pub first_round: usize,
+    pub run: Run,
 }
 
 impl std::fmt::Display for Lap {
@@ -47,9 +64,19 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether a block's permutation can end with ingress, so that egress can start the next one.
+    pub fn has_pairs(&self) -> bool {
+        self.is_aead && 2 * self.mode.block_rounds as usize == 3 * self.rounds_per_pass
+    }
+
+    pub fn has(&self, phase: Phase) -> bool {
+        self.phases().contains(&phase)
+    }
+
     fn phases(&self) -> &'static [Phase] {
         use Phase::*;
         match (self.is_aead, self.mode.rate) {
+            _ if self.has_pairs() => &[Init, Header, Ad, Block, Pair, Last],
             (true, 8) => &[Init, Header, Padding, Ad, Block, Last],
             (true, _) => &[Init, Header, Ad, Block, Last],
             (false, _) => &[Init, Block, Last, Squeeze],
@@ -62,30 +89,45 @@ impl Plan {
             Phase::Init | Phase::Last | Phase::Squeeze => FULL,
             _ => self.mode.block_rounds as usize,
         };
-        let starts = (FULL - rounds..FULL)
-            .filter(|&round| round == FULL - rounds || self.skipped(round) == 0);
-        starts
-            .enumerate()
-            .map(|(index, first_round)| Lap {
-                phase,
-                index,
+        let is_paired = self.has_pairs() && matches!(phase, Phase::Header | Phase::Pair);
+        let permutation = FULL - rounds..FULL;
+        let starts: Vec<usize> = if is_paired {
+            let both = permutation.clone().chain(permutation);
+            both.step_by(self.rounds_per_pass).collect()
+        } else {
+            let is_start =
+                |&round: &usize| round == FULL - rounds || round % self.rounds_per_pass == 0;
+            permutation.filter(is_start).collect()
+        };
+        let lap = |(index, first_round)| Lap {
+            phase,
+            index,
+            run: Run {
+                is_paired,
                 first_round,
-            })
-            .collect()
+            },
+        };
+        starts.into_iter().enumerate().map(lap).collect()
     }
 
     pub fn laps(&self) -> impl Iterator<Item = Lap> {
         self.phases().iter().flat_map(|&phase| self.laps_of(phase))
     }
 
-    /// The rounds that laps start at.
-    pub fn first_rounds(&self) -> BTreeSet<usize> {
-        self.laps().map(|lap| lap.first_round).collect()
+    pub fn runs(&self) -> BTreeSet<Run> {
+        self.laps().map(|lap| lap.run).collect()
     }
 
-    /// The rounds that a lap leaves out at its start.
-    pub fn skipped(&self, first_round: usize) -> usize {
-        first_round % self.rounds_per_pass
+    /// The round that a run computes in the pipeline's `place`th, unless it leaves that one idle.
+    pub fn round(&self, run: Run, place: usize) -> Option<usize> {
+        let first = run.first_round;
+        if !run.is_paired {
+            return Some(first + place.checked_sub(first % self.rounds_per_pass)?);
+        }
+        Some(match first + place {
+            round @ ..FULL => round,
+            beyond => beyond - self.mode.block_rounds as usize,
+        })
     }
 
     /// The lap that puts the padding after the payload. An AEAD's first is busy with the nonce.
@@ -95,9 +137,12 @@ impl Plan {
 
     /// The laps of a sealed frame or a hashed message, less the passes that admit and finish it.
     pub fn journey(&self, payload: usize) -> Vec<Lap> {
+        let blocks = payload / self.mode.rate;
         let times = |phase| match phase {
             Phase::Ad => 0,
-            Phase::Block => payload / self.mode.rate,
+            Phase::Block if self.has_pairs() => blocks % 2,
+            Phase::Block => blocks,
+            Phase::Pair => blocks / 2,
             Phase::Squeeze => DIGEST_LEN / self.mode.rate - 1,
             _ => 1,
         };
@@ -106,102 +151,4 @@ impl Plan {
             .flat_map(|&phase| self.laps_of(phase).repeat(times(phase)))
             .collect()
     }
-
-    /// The entries of the table `advance`.
-    pub fn transitions(&self) -> Vec<String> {
-        let mut entries = Vec::new();
-        for lap in self.laps() {
-            let (action, more) = match (lap.phase, lap.index) {
-                _ if lap == self.pad_lap() => ("seek", format!(", {HEADER_LEN}")),
-                (Phase::Ad, 0) => ("pass_ad", String::new()),
-                (Phase::Block | Phase::Squeeze, 0) => ("pass_block", String::new()),
-                (Phase::Last, 0) => ("pass_rest", String::new()),
-                (Phase::Last, 1) if !self.is_aead => {
-                    ("seek", format!(", {}", HEADER_LEN - DIGEST_LEN))
-                }
-                _ => ("go", String::new()),
-            };
-            for Exit { when, next, due } in self.exits(lap) {
-                let (skip_or_job, ad, left) = match when {
-                    When::Always => ("_".into(), "_", "_".into()),
-                    When::Frame => ("0 &&& 2".into(), "_", "_".into()),
-                    When::NoAd => ("_".into(), "0", "_".into()),
-                    When::Short => (
-                        "_".into(),
-                        "0",
-                        format!("0 &&& {:#06x}", !(self.mode.rate as u16 - 1)),
-                    ),
-                    When::LastWord => ((HEADER_LEN - self.mode.rate).to_string(), "_", "_".into()),
-                };
-                let round = lap.first_round;
-                entries.push(if self.is_aead {
-                    format!("({lap}, {skip_or_job}, {ad}, {left}): {action}({round}, {next}, {due}{more});")
-                } else {
-                    format!("({lap}, {skip_or_job}, {left}): {action}({round}, {next}{more});")
-                });
-            }
-        }
-        entries
-    }
-
-    /// Where a lap leads. The first exit whose condition holds is taken.
-    fn exits(&self, lap: Lap) -> Vec<Exit> {
-        let exit = |when, next: &dyn ToString, due| Exit {
-            when,
-            next: next.to_string(),
-            due,
-        };
-        let to = |when, phase, due| exit(when, &self.laps_of(phase)[0], due);
-        let payload = |due| {
-            vec![
-                to(When::Short, Phase::Last, due),
-                to(When::Always, Phase::Block, due),
-            ]
-        };
-        let ad_or_payload = |ad_due, due| {
-            vec![
-                to(When::Short, Phase::Last, due),
-                to(When::NoAd, Phase::Block, due),
-                to(When::Always, Phase::Ad, ad_due),
-            ]
-        };
-        if let Some(next) = self.laps_of(lap.phase).get(lap.index + 1) {
-            return vec![exit(When::Always, next, "0")];
-        }
-        match lap.phase {
-            Phase::Init if self.is_aead => {
-                let mut exits = ad_or_payload("PC_KEY_DUE", "PC_KEY_DUE | PC_DOMAIN_DUE");
-                exits.insert(0, to(When::Frame, Phase::Header, "PC_KEY_DUE"));
-                exits
-            }
-            Phase::Header if self.mode.rate == 8 => vec![to(When::Always, Phase::Padding, "0")],
-            Phase::Header | Phase::Padding => payload("PC_DOMAIN_DUE"),
-            Phase::Ad => ad_or_payload("0", "PC_DOMAIN_DUE"),
-            Phase::Init | Phase::Block => payload("0"),
-            Phase::Last if self.is_aead => vec![exit(When::Always, &"PC_FINISH", "0")],
-            Phase::Last => vec![to(When::Always, Phase::Squeeze, "0")],
-            Phase::Squeeze => vec![
-                exit(When::LastWord, &"PC_FINISH", "0"),
-                to(When::Always, Phase::Squeeze, "0"),
-            ],
-        }
-    }
-}
-
-struct Exit {
-    when: When,
-    next: String,
-    due: &'static str,
-}
-
-#[derive(Clone, Copy)]
-enum When {
-    Always,
-    /// It is a sealed frame, not a message.
-    Frame,
-    NoAd,
-    /// No associated data is left, and less than a block of payload.
-    Short,
-    /// One word of the digest is left.
-    LastWord,
 }

@@ -1,21 +1,22 @@
 //! The programs that seal, open and hash with Ascon.
 
+mod frames;
 mod laps;
 mod rounds;
 mod sbox;
 mod skip;
 mod sponge;
+mod target;
 mod trace;
+mod transitions;
 mod words;
 
-use planecrypt_wire::{ethernet, message, sealed};
+use planecrypt_wire::sealed;
 
 use self::laps::{HEADER_LEN, Phase, Plan};
 use self::trace::WORDS;
-use self::words::{HALVES, name};
 use super::begin;
 use super::template::Context;
-use crate::ascon::{REPLAY_WINDOW, SENDERS};
 use crate::{Ascon, Entry, Error, File, Passes, Program, Report, Resources, Spec};
 
 /// The reasons of every program. Ingress finds those from `bad_header` on.
@@ -36,6 +37,9 @@ const AEAD_REASONS: &[&str] = &[
     "replayed",
     "bad_length",
 ];
+/// The hash outputs that the channel takes in each of the first stages, to index its registers.
+/// One output is two indexes, and a stage has four registers at most.
+const CHANNEL_HASHES: &[usize] = &[3, 3, 3, 1, 2, 2];
 const STATE_LEN: usize = 8 * WORDS;
 const KEY_LEN: usize = 16;
 
@@ -75,8 +79,9 @@ impl Block {
         report.max_payload = spec.ascon_payload()?;
         context.set("algorithm", ascon);
         context.flag("aead", is_aead);
-        context.flag("window", more_reasons.is_empty());
-        context.flag("channel", !more_reasons.is_empty());
+        let is_channel = !more_reasons.is_empty();
+        context.flag("window", !is_channel);
+        context.flag("channel", is_channel);
         context.flag("cache", false);
         let found_in_ingress = reasons
             .iter()
@@ -85,14 +90,19 @@ impl Block {
         let drop =
             |reason: &&str| format!("(0, PC_{0}, _, _, _): drop(PC_{0});", reason.to_uppercase());
         context.set_lines("ingress_drops", found_in_ingress.map(drop));
-        describe_frames(&mut context, ascon, report.max_payload);
-        describe_target(&mut context, spec, &report.recirculation_ports);
-        context.set_lines("containers", containers(is_aead));
+        frames::describe(&mut context, ascon, report.max_payload);
+        target::describe(&mut context, spec, &report.recirculation_ports);
+        context.set_lines("containers", target::containers(is_aead));
 
         let round = trace::trace()?;
         sponge::describe(&mut context, &plan, &round);
         skip::describe(&mut context, HEADER_LEN + report.max_payload);
-        let [ingress, egress] = rounds::place(&plan, &round, chip)?;
+        let [ingress, egress] = rounds::place(
+            &plan,
+            &round,
+            chip,
+            if is_channel { CHANNEL_HASHES } else { &[] },
+        )?;
         context.set("ingress_rounds", &ingress.text);
         context.set("egress_rounds", &egress.text);
         let count = plan.rounds_per_pass;
@@ -146,6 +156,9 @@ impl Block {
         if is_aead {
             block.add("finish", template!("finish"));
         }
+        if plan.has_pairs() {
+            block.add("midway", template!("midway"));
+        }
         if chip.is_some() {
             block.add("containers", template!("containers"));
         }
@@ -179,25 +192,6 @@ impl Block {
     }
 }
 
-/// Pins each half word to one container. Left to search, the compiler takes twenty times as long.
-fn containers(is_aead: bool) -> Vec<String> {
-    let pin = |gress, field: String| {
-        format!(
-            "@pa_container_size(\"{gress}\", \"{}\", 32)",
-            field.replacen('.', ".pc.", 1)
-        )
-    };
-    let state = || (0..2 * WORDS).flat_map(|register| HALVES.map(|half| name(register, half)));
-    let others = &["block0", "block1", "key0", "key1"][..if is_aead { 4 } else { 1 }];
-    let others = others
-        .iter()
-        .flat_map(|word| HALVES.map(|half| format!("hdr.{word}.{half}")));
-    let ingress = state().chain(others).map(|field| pin("ingress", field));
-    ingress
-        .chain(state().map(|field| pin("egress", field)))
-        .collect()
-}
-
 /// The bytes of a recirculating frame beside its payload and padding.
 fn overhead(plan: &Plan) -> usize {
     let loop_and_key = if plan.is_aead { 13 + KEY_LEN } else { 9 };
@@ -217,80 +211,4 @@ fn passes(plan: &Plan, bytes: usize) -> Passes {
         recirculations,
         recirculated_bytes,
     }
-}
-
-fn describe_frames(context: &mut Context, ascon: Ascon, max_payload: usize) {
-    let number = ascon.number();
-    let forms: &[_] = match ascon.aead() {
-        Some(_) => &[
-            ("SEALED", sealed::VERSION << 4),
-            ("PLAINTEXT", message::PLAINTEXT),
-            ("CIPHERTEXT", message::CIPHERTEXT),
-        ],
-        None => &[("UNHASHED", message::UNHASHED), ("HASHED", message::HASHED)],
-    };
-    let forms = forms
-        .iter()
-        .map(|&(name, form)| (name, form | number))
-        .chain([("LOOP_MARKER", message::LOOP_MARKER)]);
-    context.set_lines(
-        "forms",
-        forms.map(|(name, form)| format!("const bit<8> PC_{name:<11} = {form:#04x};")),
-    );
-    context.set("ethertype", format_args!("{:#06x}", sealed::ETHERTYPE));
-    context.set("ethernet_link_type", ethernet::LINK_TYPE);
-    context.set("header_len", HEADER_LEN);
-    context.set("max_payload", max_payload);
-    context.set("longest", HEADER_LEN + max_payload);
-    context.set("shortest_open", HEADER_LEN + ethernet::HEADER_LEN);
-    context.set(
-        "ad_mask",
-        format_args!("{:#06x}", 0xc000 | (ascon.mode().rate - 1)),
-    );
-    context.set("window", REPLAY_WINDOW);
-    context.set("window_mask", format_args!("{:#x}", REPLAY_WINDOW - 1));
-    context.set("senders", SENDERS);
-    context.set("cells", SENDERS * REPLAY_WINDOW);
-}
-
-fn describe_target(context: &mut Context, spec: &Spec, ports: &[u16]) {
-    context.flag("tofino", spec.target.chip().is_some());
-    // The length that a Tofino gives egress counts the frame's checksum.
-    let checksum = spec.target.chip().map_or(0, |_| 4);
-    context.set(
-        "less_checksum",
-        if checksum > 0 {
-            format!(" - {checksum}")
-        } else {
-            String::new()
-        },
-    );
-    context.set("header_less_checksum", HEADER_LEN - checksum);
-    context.set("expected_excess", ethernet::HEADER_LEN + checksum);
-    let Some(chip) = spec.target.chip() else {
-        context.set("arrival_port", "std_md.ingress_port");
-        context.set("egress_port", "std_md.egress_spec");
-        context.set("fence_entries", "(PC_NONE, PC_LOOP_PORT): go_round();");
-        return;
-    };
-    context.set("include", chip.include);
-    context.set("arrival_port", "ig_md.ingress_port");
-    context.set("egress_port", "tm_md.ucast_egress_port");
-    context.set("first_port", ports[0]);
-    context.flag("spread", ports.len() > 1);
-    let share = |(index, port): (usize, &u16)| {
-        let [first, next] = [index, index + 1].map(|index| index * 256 / ports.len());
-        format!("{first}..{}: use_port({port});", next - 1)
-    };
-    context.set_lines("port_shares", ports.iter().enumerate().map(share));
-    context.set_lines(
-        "stay_entries",
-        ports.iter().map(|port| format!("{port}: stay({port});")),
-    );
-    context.set_lines(
-        "fence_entries",
-        ports
-            .iter()
-            .map(|port| format!("(PC_NONE, {port}): NoAction();")),
-    );
 }

@@ -22,15 +22,25 @@ pub struct Placed {
 }
 
 /// Ingress and egress. A round is two layers, and ingress takes half of a lap's layers.
-pub fn place(plan: &Plan, round: &Round, chip: Option<&Chip>) -> Result<[Placed; 2], Error> {
+///
+/// `reserved` has the hash outputs that the rounds must leave free in each of the first stages.
+pub fn place(
+    plan: &Plan,
+    round: &Round,
+    chip: Option<&Chip>,
+    reserved: &[usize],
+) -> Result<[Placed; 2], Error> {
     let circuit = Circuit::search(round.sbox)?;
     let mut hashes = chip.map_or(vec![2 * WORDS; 32], |chip| {
         vec![chip.hash_outputs; chip.stages]
     });
+    for (free, taken) in hashes.iter_mut().zip(reserved) {
+        *free -= taken;
+    }
     let layers = 2 * plan.rounds_per_pass;
     // A linear layer cannot work in place, so it is never alone in a control.
     let middle = if layers == 2 { 0 } else { layers / 2 };
-    let mut build = |first_stage, layers: std::ops::Range<usize>| {
+    let build = |first_stage, layers: std::ops::Range<usize>, hashes: &mut [usize]| {
         let mut control = Control {
             plan,
             round,
@@ -42,7 +52,7 @@ pub fn place(plan: &Plan, round: &Round, chip: Option<&Chip>) -> Result<[Placed;
         };
         for layer in layers.clone() {
             if layer % 2 == 1 {
-                control.diffuse(layer / 2, &mut hashes)?;
+                control.diffuse(layer / 2, hashes)?;
             } else {
                 // The state must end up in its header, and each linear layer changes banks.
                 let bank = if layer + 1 == layers.end { 0 } else { WORDS };
@@ -54,14 +64,14 @@ pub fn place(plan: &Plan, round: &Round, chip: Option<&Chip>) -> Result<[Placed;
         }
         Ok(control.finish())
     };
-    // A single round in egress goes last, to leave the early hash units to the user's program.
-    let egress_start = chip
+    let ingress = build(SPONGE_STAGES, 0..middle, &mut hashes)?;
+    // A single round in egress goes last if it can, to leave the early hash units to the user.
+    let late = chip
         .filter(|_| layers - middle == 2)
-        .map_or(0, |chip| chip.stages - ROUND_STAGES);
-    Ok([
-        build(SPONGE_STAGES, 0..middle)?,
-        build(egress_start, middle..layers)?,
-    ])
+        .map(|chip| chip.stages - ROUND_STAGES)
+        .filter(|start| hashes[start + DEPTH..].iter().sum::<usize>() >= 2 * WORDS);
+    let egress = build(late.unwrap_or(0), middle..layers, &mut hashes)?;
+    Ok([ingress, egress])
 }
 
 const OUT_OF_STAGES: Error = Error::NoSchedule("the rounds need more stages than the chip has");
@@ -166,10 +176,11 @@ impl Control<'_> {
             format_args!("action {action}(bit<32> constant)"),
             body,
         ));
-        let entries = plan.first_rounds().into_iter().filter_map(|first| {
-            let index = first - plan.skipped(first) + next;
+        let entries = plan.runs().into_iter().filter_map(|run| {
+            // The constant of a lap's first round is added before the rounds.
+            let index = plan.round(run, round).and(plan.round(run, next))?;
             let (_, value) = locate(plan.mode, round_constant(index as u32));
-            (index > first).then(|| format!("{first}: {action}({value:#010x});"))
+            Some(format!("{run}: {action}({value:#010x});"))
         });
         let annotation = if self.is_staged {
             format!("@hidden @stage({stage})")
@@ -192,17 +203,14 @@ impl Control<'_> {
 
     fn finish(mut self) -> Placed {
         self.steps.sort_by_key(|&(stage, ..)| stage);
-        let short = self
-            .plan
-            .first_rounds()
-            .into_iter()
-            .find(|&first| self.plan.skipped(first) > 0);
-        let skipped = short.map_or(0, |first| self.plan.skipped(first));
+        let mut runs = self.plan.runs().into_iter();
+        let short = runs.find(|&run| self.plan.round(run, 0).is_none());
+        let is_optional = |round| short.is_some_and(|run| self.plan.round(run, round).is_none());
         let calls = |optional| {
             let steps = self
                 .steps
                 .iter()
-                .filter(move |&&(_, round, _)| (round < skipped) == optional);
+                .filter(move |&&(_, round, _)| is_optional(round) == optional);
             steps.map(|(.., call)| call.clone())
         };
         let mut lines = Vec::new();

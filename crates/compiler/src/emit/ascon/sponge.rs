@@ -14,6 +14,8 @@ pub fn describe(context: &mut Context, plan: &Plan, traced: &Round) {
     context.set("padding", format_args!("{:#04x}", mode.padding()));
     context.set("padding_bits", 8 * (mode.rate - 1));
     context.flag("wide", mode.rate > 8);
+    context.flag("pairs", plan.has_pairs());
+    context.flag("padding_lap", plan.has(Phase::Padding));
     context.set(
         "block_state",
         if mode.rate > 8 {
@@ -38,7 +40,7 @@ pub fn describe(context: &mut Context, plan: &Plan, traced: &Round) {
         lap == plan.pad_lap()
             || matches!(
                 (lap.phase, lap.index),
-                (Phase::Ad | Phase::Block | Phase::Squeeze, 0) | (Phase::Last, 0 | 1)
+                (Phase::Ad | Phase::Block | Phase::Squeeze, 0) | (Phase::Pair | Phase::Last, 0 | 1)
             )
     });
     let finish = (!plan.is_aead).then(|| "PC_FINISH: skip_rows;".to_owned());
@@ -63,7 +65,7 @@ pub fn describe(context: &mut Context, plan: &Plan, traced: &Round) {
     context.set_lines(
         "first_constants",
         plan.laps().map(|lap| {
-            let (_, value) = locate(mode, round_constant(lap.first_round as u32));
+            let (_, value) = locate(mode, round_constant(lap.run.first_round as u32));
             format!("{lap}: add_constant({value:#010x});")
         }),
     );
@@ -130,7 +132,7 @@ fn describe_aead(context: &mut Context, plan: &Plan) {
         )
     });
 
-    let entry = |(job, action): (u8, &str), len: usize| {
+    let entry = |(job, action): (u8, &str), (lap, len): (&str, usize)| {
         let bytes: Vec<u8> = (0..rate)
             .map(|index| if index < len { 0xff } else { 0 })
             .collect();
@@ -139,19 +141,23 @@ fn describe_aead(context: &mut Context, plan: &Plan) {
             .0
             .iter()
             .map(|&half| format!("{:#010x}", u32::from_be_bytes(half)));
-        let (lap, left) = if len == rate {
-            ("PC_BLOCK_0", "_".into())
+        let left = if len == rate {
+            "_".into()
         } else {
-            ("PC_LAST_0", len.to_string())
+            len.to_string()
         };
         format!(
             "({lap}, {job} &&& 1, {left}): {action}({});",
             join(mask, ", ")
         )
     };
+    let blocks = (0..rate)
+        .map(|len| ("PC_LAST_0", len))
+        .chain([("PC_BLOCK_0", rate)])
+        .chain(plan.has_pairs().then_some(("PC_PAIR_0", rate)));
     let jobs = [(0, "copy_stream"), (1, "take_stream")].into_iter();
     context.set_lines(
         "mask_entries",
-        jobs.flat_map(|job| (0..=rate).map(move |len| entry(job, len))),
+        jobs.flat_map(|job| blocks.clone().map(move |block| entry(job, block))),
     );
 }

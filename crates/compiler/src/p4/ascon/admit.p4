@@ -119,8 +119,10 @@ control PcAdmit(
             (PC_SEALED, {{ethernet_link_type}}, 0, 0 &&& 0xc000): begin_open();
             (PC_SEALED, {{ethernet_link_type}}, _, _): refuse(PC_TOO_LONG);
             (PC_SEALED, _, _, _): refuse(PC_NOT_ETHERNET);
+%unless channel
             (PC_PLAINTEXT, 0 &&& {{ad_mask}}, 0, 0 &&& 0xc000): begin_message(PC_SEAL_MESSAGE, PC_CIPHERTEXT);
             (PC_CIPHERTEXT, 0 &&& {{ad_mask}}, 0, 0 &&& 0xc000): begin_message(PC_OPEN_MESSAGE, PC_PLAINTEXT);
+%end
         }
         const default_action = refuse(PC_BAD_HEADER);
     }

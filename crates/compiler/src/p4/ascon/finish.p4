@@ -140,6 +140,11 @@ control PcFinish(inout pc_headers_t hdr, inout pc_metadata_t md) {
             if (md.reason == PC_NONE && hdr.loop.job == PC_OPEN) {
 %if window
                 check_replay.apply(hdr.sealed, md);
+%else
+                // It is bound for a port that is trusted, and only the channel rejects replays.
+                if (hdr.inner.ethertype != PC_CHANNEL_ETHERTYPE) {
+                    md.reason = PC_BAD_HEADER;
+                }
 %end
                 unwrap();
             }

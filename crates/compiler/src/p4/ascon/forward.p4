@@ -20,6 +20,9 @@ action discard() {
     mark_to_drop(std_md);
 %end
     unrouted.count(0);
+%unless tofino
+    exit;  // or the block would choose a port, which undoes the drop
+%end
 }
 
 // Only an ordinary frame has hdr.ethernet; the block's own are forwarded by their port.

@@ -1,6 +1,9 @@
 // The frames, and what is added to one while it recirculates.
 
 const bit<16> PC_ETHERTYPE = {{ethertype}};
+%if channel
+const bit<16> PC_CHANNEL_ETHERTYPE = {{channel_ethertype}};
+%end
 
 // The first byte after the ethertype.
 {{forms}}
@@ -56,7 +59,11 @@ header pc_message_h {
 header pc_loop_h {
     bit<8>  marker;  // PC_LOOP_MARKER, where other frames have their form
     bit<8>  lap;     // the next lap
+%if pairs
+    bit<8>  round;   // the first round of the lap that is under way, plus 12 in a pair of blocks
+%else
     bit<8>  round;   // the first round of the lap that is under way
+%end
 %if aead
     bit<8>  due;
     bit<8>  job;
@@ -110,6 +117,9 @@ struct pc_headers_t {
     pc_word_h     block1;
 %end
     pc_padding_h  padding;
+%if channel
+    pc_ethernet_h inner;
+%end
 }
 
 struct pc_metadata_t {

@@ -21,6 +21,9 @@ control AsconLap(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<32> inst
 %end
     PcSponge() sponge;
     PcIngressRounds() rounds;
+%if pairs
+    PcMidway() midway;
+%end
 %if aead
     PcFinish() finish;
 %else
@@ -68,6 +71,9 @@ control AsconLap(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<32> inst
         } else {
             sponge.apply(hdr, md);
             rounds.apply(hdr, md);
+%if pairs
+            midway.apply(hdr, md);
+%end
         }
     }
 }

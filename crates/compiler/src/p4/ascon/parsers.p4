@@ -50,7 +50,14 @@ parser AsconIngressParser(packet_in pkt, inout pc_headers_t hdr) {
 
     state before_tag {
         pkt.extract(hdr.sealed);
+%if channel
+        pkt.extract(hdr.block0);
+        pkt.extract(hdr.block1);
+        pkt.extract(hdr.inner);
+        transition accept;
+%else
         transition two_words;
+%end
     }
 
 %end

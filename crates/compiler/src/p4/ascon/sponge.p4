@@ -83,7 +83,8 @@ control PcSponge(inout pc_headers_t hdr, inout pc_metadata_t md) {
         hdr.state.x0a = hdr.state.x0a ^ hdr.block0.a; hdr.state.x0b = hdr.state.x0b ^ hdr.block0.b;
 %if wide
         hdr.state.x1a = hdr.state.x1a ^ {{padding}}000000;
-%else
+%end
+%if padding_lap
     }
 
     action absorb_padding() {
@@ -110,7 +111,7 @@ control PcSponge(inout pc_headers_t hdr, inout pc_metadata_t md) {
     table mix {
         key = { hdr.loop.lap: ternary; }
 %if aead
-%if wide
+%unless padding_lap
         actions = { add_padding; absorb; absorb_header; crypt; crypt_last; NoAction; }
 %else
         actions = { add_padding; absorb; absorb_header; absorb_padding; crypt; crypt_last; NoAction; }
@@ -122,11 +123,14 @@ control PcSponge(inout pc_headers_t hdr, inout pc_metadata_t md) {
             {{pad_lap}}: add_padding();
 %if aead
             PC_HEADER_0: absorb_header();
-%unless wide
+%if padding_lap
             PC_PADDING_0: absorb_padding();
 %end
             PC_AD_0: absorb();
             PC_BLOCK_0: crypt();
+%if pairs
+            PC_PAIR_0: crypt();
+%end
             PC_LAST_0: crypt_last();
 %else
             PC_BLOCK_0: absorb();

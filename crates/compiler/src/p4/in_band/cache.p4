@@ -2,6 +2,9 @@
 //
 // A row of the registers holds a key, its value, and the last key that was asked of that row. The
 // controller reads those samples over the channel, and replaces a key and its value in one write.
+%if tofino
+// Only queries that arrive in the pipe of PC_LOOP_PORT see those registers; any other misses.
+%end
 
 #ifndef PLANECRYPT_CACHE_P4
 #define PLANECRYPT_CACHE_P4
@@ -24,6 +27,8 @@ header pc_query_h {
 control CacheLookUp(in pc_query_h query, inout pc_operations_h operations, inout pc_access_t access) {
     action look_up({{sample_codes}}) {
         access = PC_FULL_ACCESS;
+        // While it is invalid, the compiler may keep the query in its containers.
+        operations.setValid();
         {{look_up}}
     }
 
@@ -48,7 +53,7 @@ control CacheLookUp(in pc_query_h query, inout pc_operations_h operations, inout
 
 control CacheAnswer(
         inout pc_query_h query,
-        in pc_operations_h operations,
+        inout pc_operations_h operations,
         inout pc_ethernet_h ethernet,
         in bit<9> ingress_port,
         inout bit<9> egress_port) {
@@ -68,6 +73,7 @@ control CacheAnswer(
             if (query.key == operations.word{{key_bank}}) {
                 answer();
             }
+            operations.setInvalid();
         }
     }
 }

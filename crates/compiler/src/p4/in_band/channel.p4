@@ -9,8 +9,6 @@
 
 #include "ascon.p4"
 
-const bit<16> PC_CHANNEL_ETHERTYPE = {{channel_ethertype}};
-
 // The version, and the kind of message.
 {{kinds}}
 
@@ -122,8 +120,13 @@ control Channel(
         const entries = {
             (0, PC_LOOP_PORT, PC_REQUEST): NoAction();
             (0, PC_LOOP_PORT, PC_COPY): NoAction();
-            (0, PC_LOOP_PORT, _): refuse(PC_BAD_HEADER);
+%if tofino
+            // Another pipe has other registers, which no request has written.
+            (0, PC_LOOP_PORT &&& 0x180, PC_TRIGGER): NoAction();
+%else
             (0, _, PC_TRIGGER): NoAction();
+%end
+            (0, PC_LOOP_PORT, _): refuse(PC_BAD_HEADER);
         }
         const default_action = refuse(PC_UNSEALED_CONTROL);
     }
@@ -205,6 +208,17 @@ control Channel(
         stale.count(0);
     }
 
+    // The two actions share a register, which the assembler accepts only within one table.
+    @hidden
+    table outcome {
+        key = { is_current: ternary; }
+        actions = { commit; decline; }
+        const entries = {
+            1: commit();
+            0: decline();
+        }
+    }
+
     action send_sealed(bit<9> port) {
         {{channel_port}} = port;
         md.seal = 1;
@@ -277,11 +291,10 @@ control Channel(
                     if (channel.kind == PC_REQUEST) {
                         order.apply();
                         clients.apply();
-                        if (is_current == 1 && channel.commits == channel.sequence) {
-                            commit();
-                        } else {
-                            decline();
+                        if (channel.commits != channel.sequence) {
+                            is_current = 0;
                         }
+                        outcome.apply();
                     } else if (is_current == 1) {
                         compare_clocks();
                         if (is_newer == 1) {

@@ -1,8 +1,9 @@
 // The registers that the channel reads and writes: {{banks}} banks of {{rows}} words.
 //
 // A frame has one operation for each bank, and they all happen in one pass, so no other frame sees
-// a part of them. To use the registers from your own program, fill in the operations and set the
-// access before Registers is applied; the values that were read are there afterwards.
+// a part of them. To use the registers from your own program, make the operations valid, fill them
+// in and set the access before Registers is applied. Afterwards, take the values that were read and
+// make the operations invalid again.
 
 #ifndef PLANECRYPT_REGISTERS_P4
 #define PLANECRYPT_REGISTERS_P4
