@@ -68,6 +68,8 @@ pub struct Run {
     pub control: Control,
     /// For each change, seconds since the start and the miss ratio, at the change and after each packet.
     pub miss_ratio: Vec<Vec<(f64, f64)>>,
+    /// At the same times, the share of all queries that would be answered with a wrong value.
+    pub wrong_ratio: Vec<Vec<(f64, f64)>>,
     /// The queries that the switch answered.
     pub hits: u64,
     /// Those of them that it answered with a wrong value.
@@ -106,6 +108,7 @@ pub fn run(control: Control, settings: Settings) -> Result<Run, Error> {
     let mut run = Run {
         control,
         miss_ratio: Vec::new(),
+        wrong_ratio: Vec::new(),
         hits: 0,
         wrong_hits: 0,
         altered: 0,
@@ -114,7 +117,7 @@ pub fn run(control: Control, settings: Settings) -> Result<Run, Error> {
     for shift in 0..settings.shifts {
         workload.shift();
         let mut now = shift as f64 * PERIOD;
-        let mut points = vec![(now, workload.miss_ratio(&path.cached_keys()?))];
+        let mut points = vec![(now, workload.ratios(&path.rows()?))];
         for first in (0..settings.sweeps).flat_map(|_| (0..ROWS).step_by(GROUP)) {
             // Only the last query to a row leaves a trace, so no other needs simulating.
             for row in first..first + GROUP {
@@ -127,9 +130,16 @@ pub fn run(control: Control, settings: Settings) -> Result<Run, Error> {
             let (reply, seconds) = path.commit(controller.request(first)?)?;
             controller.observe(first, &reply);
             now += seconds;
-            points.push((now, workload.miss_ratio(&path.cached_keys()?)));
+            points.push((now, workload.ratios(&path.rows()?)));
         }
-        run.miss_ratio.push(points);
+        let curve = |index: usize| {
+            points
+                .iter()
+                .map(|(at, ratios)| (*at, ratios[index]))
+                .collect()
+        };
+        run.miss_ratio.push(curve(0));
+        run.wrong_ratio.push(curve(1));
     }
     (run.altered, run.replayed) = path.interference();
     Ok(run)

@@ -134,10 +134,16 @@ impl Path {
             .and_then(|frame| query::hit(&frame.bytes)))
     }
 
-    pub fn cached_keys(&mut self) -> io::Result<Vec<u32>> {
-        (0..ROWS)
-            .map(|row| self.wire().switch.register(row * BANKS + query::KEY_BANK))
-            .collect()
+    /// The key and the value in each row.
+    pub fn rows(&mut self) -> io::Result<Vec<(u32, u64)>> {
+        let switch = &self.wire().switch;
+        let read = |row: usize| {
+            let word = |bank| switch.register(row * BANKS + bank);
+            let first = query::VALUE_BANKS.start;
+            let value = u64::from(word(first)?) << 32 | u64::from(word(first + 1)?);
+            Ok((word(query::KEY_BANK)?, value))
+        };
+        (0..ROWS).map(read).collect()
     }
 
     /// The reply, and the seconds that it took.

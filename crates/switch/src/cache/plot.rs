@@ -23,6 +23,11 @@ pub fn plot(runs: &[Run]) -> String {
     let text = |x: f64, y: f64, style: &str, words: &str| {
         format!(r#"<text x="{x}" y="{y}" {style}>{words}</text>"#)
     };
+    let party = if runs.iter().any(|run| run.altered > 0) {
+        ", with a party on the path"
+    } else {
+        ""
+    };
     let mut lines = vec![
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12">"#
@@ -32,7 +37,7 @@ pub fn plot(runs: &[Run]) -> String {
             MARGIN,
             24.0,
             r#"font-size="15""#,
-            "Cache miss ratio (simulated switch, modelled time)",
+            &format!("Cache miss ratio{party} (simulated switch, modelled time)"),
         ),
     ];
     for panel in 0..panels {
@@ -69,25 +74,33 @@ pub fn plot(runs: &[Run]) -> String {
             r#"text-anchor="middle""#,
             &caption,
         ));
-        for run in runs {
-            let points = run.miss_ratio.get(panel).map_or(&[][..], Vec::as_slice);
+        let misses = runs.iter().map(|run| (run, &run.miss_ratio, "none"));
+        let poisoned = runs.iter().filter(|run| is_poisoned(run));
+        for (run, curve, dashes) in misses.chain(poisoned.map(|run| (run, &run.wrong_ratio, "4 3")))
+        {
+            let points = curve.get(panel).map_or(&[][..], Vec::as_slice);
             let rest = points.last().map(|&(_, ratio)| (start + span, ratio));
             let place =
                 |(time, ratio): (f64, f64)| format!("{:.1},{:.1}", x(time - start), y(ratio));
             let points: Vec<_> = points.iter().copied().chain(rest).map(place).collect();
             let colour = COLOURS[run.control as usize];
             lines.push(format!(
-                r#"<polyline fill="none" stroke="{colour}" stroke-width="1.5" points="{}"/>"#,
+                r#"<polyline fill="none" stroke="{colour}" stroke-width="1.5" stroke-dasharray="{dashes}" points="{}"/>"#,
                 points.join(" ")
             ));
         }
     }
     for (row, run) in runs.iter().enumerate() {
         let legend = format!(
-            "{}: {} of {} hits had a wrong value",
+            "{}: {} of {} hits had a wrong value{}",
             run.control.name(),
             run.wrong_hits,
-            run.hits
+            run.hits,
+            if is_poisoned(run) {
+                " (dashed: the share of all queries that get one)"
+            } else {
+                ""
+            }
         );
         let style = format!(r#"fill="{}""#, COLOURS[run.control as usize]);
         lines.push(text(
@@ -98,4 +111,11 @@ pub fn plot(runs: &[Run]) -> String {
         ));
     }
     lines.join("\n") + "\n</svg>\n"
+}
+
+fn is_poisoned(run: &Run) -> bool {
+    run.wrong_ratio
+        .iter()
+        .flatten()
+        .any(|&(_, ratio)| ratio > 0.0)
 }

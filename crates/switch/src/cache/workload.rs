@@ -51,9 +51,13 @@ impl Workload {
         drawn as u32
     }
 
-    /// The share of the queries that miss, when each row holds this key.
-    pub fn miss_ratio(&self, cached: &[u32]) -> f64 {
-        let share = |&key: &u32| self.shares.get((key as usize).checked_sub(1)?);
-        1.0 - cached.iter().filter_map(share).sum::<f64>()
+    /// The shares of the queries that miss, and that get a wrong value, when the rows hold these.
+    pub fn ratios(&self, rows: &[(u32, u64)]) -> [f64; 2] {
+        let share = |&(key, _): &(u32, u64)| self.shares.get((key as usize).checked_sub(1)?);
+        let wrong = rows.iter().filter(|&&(key, value)| value != value_of(key));
+        [
+            1.0 - rows.iter().filter_map(share).sum::<f64>(),
+            wrong.filter_map(share).fold(0.0, |sum, share| sum + share),
+        ]
     }
 }
