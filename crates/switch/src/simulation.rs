@@ -93,19 +93,17 @@ impl Simulation {
     /// Adds an entry, or sets a default action.
     pub fn install(&mut self, entry: &Entry) -> Result<(), Error> {
         let args: Vec<Value> = entry.args.iter().copied().map(Value::from).collect();
-        let convert = |wanted: &compiler::Match| match *wanted {
-            compiler::Match::Exact(value) => Match::exact(value),
-            compiler::Match::Ternary { value, mask } => Match::ternary(value, mask),
-            compiler::Match::Any => Match::Any,
-        };
-        Ok(
-            match &entry.matches.iter().map(convert).collect::<Vec<_>>()[..] {
-                [] => self.switch.set_default(&entry.table, &entry.action, &args),
-                matches => self
-                    .switch
-                    .insert(&entry.table, matches, &entry.action, &args),
-            }?,
-        )
+        Ok(match &matches_of(entry)[..] {
+            [] => self.switch.set_default(&entry.table, &entry.action, &args),
+            matches => self
+                .switch
+                .insert(&entry.table, matches, &entry.action, &args),
+        }?)
+    }
+
+    /// Removes the entry that has the same matches, and says whether there was one.
+    pub fn remove(&mut self, entry: &Entry) -> Result<bool, Error> {
+        Ok(self.switch.remove(&entry.table, &matches_of(entry))?)
     }
 
     /// Gives the cipher block of `program` a key, and every pipe a fresh seed for its nonces.
@@ -186,4 +184,13 @@ impl Simulation {
             .map(|place| named.next().unwrap_or_else(|| place.to_string()))
             .collect()
     }
+}
+
+fn matches_of(entry: &Entry) -> Vec<Match> {
+    let convert = |wanted: &compiler::Match| match *wanted {
+        compiler::Match::Exact(value) => Match::exact(value),
+        compiler::Match::Ternary { value, mask } => Match::ternary(value, mask),
+        compiler::Match::Any => Match::Any,
+    };
+    entry.matches.iter().map(convert).collect()
 }

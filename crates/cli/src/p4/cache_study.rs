@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::Context;
 use planecrypt_switch::cache::{self, Control, Run, Settings};
 
+use crate::outcome;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The plot to write
@@ -33,7 +35,7 @@ impl Arguments {
             on_path: self.on_path,
         };
         let run = |control: Control| {
-            super::tell(format_args!("simulating {} control", control.name()));
+            outcome::warn(format_args!("simulating {} control", control.name()));
             cache::run(control, settings)
         };
         let runs = Control::ALL
@@ -51,7 +53,7 @@ impl Arguments {
                 "control          recovery   hits  wrong hits  altered  replayed  ({method})\n{rows}"
             )
         };
-        super::print(io::stdout(), &text)
+        outcome::write(io::stdout(), &text)
     }
 }
 

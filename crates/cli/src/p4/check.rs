@@ -1,6 +1,5 @@
 //! `p4 check`.
 
-use std::io;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, mpsc};
@@ -13,7 +12,7 @@ use planecrypt_switch::check::{Record, Resources, Subject, Toolchain};
 use serde::Serialize;
 
 use super::source::Source;
-use super::{print, tell};
+use crate::outcome::{print, warn};
 
 /// The version of the JSON.
 const VERSION: u32 = 1;
@@ -89,7 +88,7 @@ impl Arguments {
             }
         };
         let toolchain = Toolchain::find(target, self.compiler_dir.as_deref())?;
-        tell(format_args!("compiling {name} for {target}"));
+        warn(format_args!("compiling {name} for {target}"));
         let resources = toolchain.compile(
             program,
             &self.source.include_dirs,
@@ -170,7 +169,7 @@ impl Arguments {
             for sender in vec![sender; workers] {
                 scope.spawn(move || {
                     while let Some((subject, toolchain)) = next() {
-                        tell(format_args!("compiling {}", subject.name()));
+                        warn(format_args!("compiling {}", subject.name()));
                         if sender
                             .send((
                                 subject,
@@ -196,7 +195,7 @@ impl Arguments {
                         record.programs.insert(subject.name(), compiled);
                     }
                     Err(error) => {
-                        tell(error);
+                        warn(error);
                         record.programs.remove(&subject.name());
                         rejected.push(subject.name());
                     }
@@ -246,6 +245,6 @@ impl Arguments {
                 used.tcams,
             ),
         };
-        print(io::stdout(), &(text + "\n"))
+        print(text)
     }
 }

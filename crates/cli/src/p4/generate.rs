@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use planecrypt_compiler::{Function, Program, Spec, Target, generate};
 
+use crate::outcome;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// What the program does
@@ -49,7 +51,7 @@ impl Arguments {
         } else {
             self.describe(&program)
         };
-        super::print(io::stdout(), &text)
+        outcome::write(io::stdout(), &text)
     }
 
     fn describe(&self, program: &Program) -> String {

@@ -3,15 +3,13 @@
 mod cache_study;
 mod check;
 mod generate;
+mod keys;
 mod model;
 mod run;
 mod source;
 mod summary;
 mod trace;
 
-use std::io::{self, Write};
-
-use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use planecrypt_compiler::Target;
 
@@ -59,17 +57,4 @@ pub fn switch_target(target: crate::target::Target) -> Option<Target> {
 fn target_parser() -> impl TypedValueParser<Value = Target> {
     PossibleValuesParser::new(Target::ALL.iter().map(|target| target.name()))
         .try_map(|name| name.parse::<Target>())
-}
-
-/// Prints a result. That nobody reads it does not undo the work.
-fn print(mut stream: impl Write, text: &str) -> anyhow::Result<()> {
-    match stream.write_all(text.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot print the result"),
-    }
-}
-
-/// Tells the user something on standard error, if anyone is listening there.
-fn tell(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "planecrypt: {message}");
 }

@@ -1,22 +1,21 @@
 //! `p4 run`.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use planecrypt_compiler::{Function, Spec, generate};
-use planecrypt_engine::CipherKey;
+use planecrypt_compiler::Function;
 use planecrypt_io::capture::{ETHERNET, Reader, Writer};
 use planecrypt_io::{Access, Input, Output, keyfile};
 use planecrypt_p4sim::Program;
 use planecrypt_switch::{Description, Simulation, read_entries};
-use planecrypt_wire::cipher::{self, Header, ParseError};
 
+use super::keys::Keyed;
 use super::source::Source;
 use super::summary::Summary;
 use super::trace::Trace;
+use crate::outcome;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,13 +37,13 @@ pub struct Arguments {
     /// Table entries to install; may be repeated [default: entries.json beside the program]
     #[arg(long, value_name = "FILE")]
     entries: Vec<PathBuf>,
-    /// Install this key file's key in the program's cipher, and fresh seeds for its nonces
+    /// Install this key file's keys in the program, and fresh seeds or stream ids for its nonces
     #[arg(long, short, value_name = "KEYFILE")]
     key: Option<PathBuf>,
-    /// The cipher that the key is for [default: the one in report.json]
+    /// The generated program that the key is for [default: the one in report.json]
     #[arg(long, requires = "key")]
     alg: Option<Function>,
-    /// Ask the switch to encrypt each ordinary frame, and make ordinary frames of those that it decrypts
+    /// Ask the switch to encrypt or seal each ordinary frame, and make ordinary frames of those that it decrypts
     #[arg(long, requires = "key")]
     wrap: bool,
     /// Ports in loopback, beside the chip's own recirculation ports
@@ -81,7 +80,7 @@ fn multicast_group(text: &str) -> anyhow::Result<Group> {
 
 impl Arguments {
     pub fn run(self) -> anyhow::Result<()> {
-        let (mut simulation, key) = self.start()?;
+        let (mut simulation, mut keyed) = self.start()?;
         let input = Input::open(&self.input)?;
         ensure!(
             !input.is_terminal(),
@@ -91,8 +90,8 @@ impl Arguments {
         let mut output = self.create_output(&input)?;
         let to_stdout = output.as_ref().is_some_and(Output::is_stdout);
         let trace = match &mut output {
-            Some(output) => self.play(&mut simulation, key.as_ref(), input, output),
-            None => self.play(&mut simulation, key.as_ref(), input, io::sink()),
+            Some(output) => self.play(&mut simulation, &mut keyed, input, output),
+            None => self.play(&mut simulation, &mut keyed, input, io::sink()),
         }?;
         if let Some(wanted) = self.trace {
             let count = simulation.tally().frames_in;
@@ -110,14 +109,14 @@ impl Arguments {
             summary.to_string()
         };
         if to_stdout {
-            super::print(io::stderr(), &text)
+            outcome::write(io::stderr(), &text)
         } else {
-            super::print(io::stdout(), &text)
+            outcome::write(io::stdout(), &text)
         }
     }
 
     /// Loads the program, and does what a controller would.
-    fn start(&self) -> anyhow::Result<(Simulation, Option<CipherKey>)> {
+    fn start(&self) -> anyhow::Result<(Simulation, Keyed)> {
         let program = Program::load(&self.program, &self.source.for_simulator())?;
         let description = Description::beside(&self.program)?;
         let mut simulation = Simulation::new(program, description.as_ref())?;
@@ -140,25 +139,20 @@ impl Arguments {
         }
 
         let Some(path) = &self.key else {
-            return Ok((simulation, None));
+            return Ok((simulation, Keyed::AsItIs));
         };
         let function = match (self.alg, &description) {
             (Some(function), _) => function,
             (None, Some(description)) => description.program.parse()?,
             (None, None) => bail!(
-                "{}: has no report.json beside it; name its cipher with --alg",
+                "{}: has no report.json beside it; name its algorithm with --alg",
                 self.program.display()
             ),
         };
-        let Function::Cipher(stream) = function else {
-            bail!("--key is for a cipher; give {function} its keys with --entries")
-        };
-        let key = keyfile::read(path)?.cipher_key(stream);
-        let target = simulation.switch.program().target().to_string().parse()?;
-        simulation
-            .install_cipher(&generate(&Spec::new(function, target))?, &key)
+        let secret = keyfile::read(path)?;
+        let keyed = Keyed::install(&mut simulation, function, &secret, self.wrap)
             .with_context(|| format!("{}: cannot install the key", self.program.display()))?;
-        Ok((simulation, Some(key)))
+        Ok((simulation, keyed))
     }
 
     fn create_output(&self, input: &Input) -> anyhow::Result<Option<Output>> {
@@ -198,7 +192,7 @@ impl Arguments {
     fn play(
         &self,
         simulation: &mut Simulation,
-        key: Option<&CipherKey>,
+        keyed: &mut Keyed,
         input: Input,
         out: impl Write,
     ) -> anyhow::Result<Option<Trace>> {
@@ -224,12 +218,9 @@ impl Arguments {
                 place(),
                 packet.link_type
             );
-            let frame = key
-                .filter(|_| self.wrap)
-                .map_or(Cow::Borrowed(packet.data), |key| wrapped(packet.data, key));
             let traced = self.trace.is_some_and(|wanted| wanted.get() == number);
-            let (outcome, reasons) = simulation
-                .send(self.port, &frame, traced)
+            let (outcome, reasons) = keyed
+                .send(simulation, self.port, packet.data, traced)
                 .with_context(place)?;
             if traced {
                 trace = Some(Trace::new(
@@ -244,36 +235,12 @@ impl Arguments {
                 .iter()
                 .filter(|frame| self.out_port.is_none_or(|port| port == frame.port))
             {
-                let plain = if self.wrap {
-                    unwrapped(&frame.bytes)
-                } else {
-                    None
-                };
                 writer
-                    .write(packet.timestamp, plain.as_ref().unwrap_or(&frame.bytes))
+                    .write(packet.timestamp, &frame.bytes)
                     .with_context(out_name)?;
             }
         }
         writer.finish().with_context(out_name)?;
         Ok(trace)
     }
-}
-
-/// The clear form of an ordinary frame. A cipher frame or a runt stays as it is.
-fn wrapped<'a>(frame: &'a [u8], key: &CipherKey) -> Cow<'a, [u8]> {
-    match (
-        Header::parse(frame),
-        Header::for_frame(frame, key.algorithm, key.id),
-    ) {
-        (Err(ParseError::NotEncrypted), Ok(header)) => cipher::wrap(&header, frame).into(),
-        _ => frame.into(),
-    }
-}
-
-/// The ordinary frame in a clear form.
-fn unwrapped(frame: &[u8]) -> Option<Vec<u8>> {
-    Header::parse(frame)
-        .ok()
-        .filter(|header| header.is_clear)
-        .and_then(|_| cipher::unwrap(frame).ok())
 }

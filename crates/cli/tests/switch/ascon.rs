@@ -1,6 +1,10 @@
 use std::fs;
 
+use serde_json::json;
+
 use crate::lab::Lab;
+
+const PCAP_HEADER_LEN: usize = 24;
 
 #[test]
 fn each_target_opens_what_the_one_before_sealed() {
@@ -44,6 +48,46 @@ fn what_a_switch_cannot_seal_or_open_is_named() {
     lab.refuses(
         "p4 generate chacha20 --target tofino --rounds-per-pass 1 -o out",
         "only Ascon",
+    );
+}
+
+#[test]
+fn a_run_with_a_key_seals_and_opens_and_drops_replays() {
+    for (suite, target) in [
+        ("ascon-aead128", "tofino"),
+        ("ascon128-v12", "tofino2"),
+        ("ascon-aead128", "v1model"),
+    ] {
+        let lab = Lab::new(&[46, 100]);
+        lab.succeeds(&format!("p4 generate {suite} --target {target} -o p4"));
+        let run = format!("p4 run p4/{suite}.p4 --key key");
+        lab.succeeds(&format!("{run} plain sealed --wrap"));
+        lab.succeeds("open --key key sealed by-cpu");
+        let sealed = fs::read(lab.path("sealed")).unwrap();
+        let twice = [&sealed[..], &sealed[PCAP_HEADER_LEN..]].concat();
+        fs::write(lab.path("twice"), twice).unwrap();
+        let summary = lab.json(&format!("{run} twice by-switch"));
+        assert_eq!(summary["drops"], json!({ "replayed": 2 }));
+        assert_eq!(
+            [lab.frames("by-cpu"), lab.frames("by-switch")],
+            [lab.frames("plain"), lab.frames("plain")]
+        );
+    }
+}
+
+#[test]
+fn a_run_refuses_a_key_that_the_program_cannot_use() {
+    let lab = Lab::new(&[46]);
+    lab.succeeds("p4 generate ascon-hash256 --target tofino -o p4");
+    lab.refuses("p4 run p4/ascon-hash256.p4 plain --key key", "takes no key");
+    lab.succeeds("p4 generate in-band --target tofino -o p4");
+    lab.refuses(
+        "p4 run p4/in-band.p4 plain --key key --wrap",
+        "leave out --wrap",
+    );
+    assert_eq!(
+        lab.json("p4 run p4/in-band.p4 plain --key key")["drops"],
+        json!({})
     );
 }
 

@@ -3,18 +3,15 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 
-use planecrypt_compiler::{Entry, KeyUse, Target};
+use planecrypt_compiler::Target;
 use planecrypt_engine::{Direction, DropReason, Reason, Secret};
-use planecrypt_p4sim::{Match, limits};
+use planecrypt_p4sim::limits;
 use planecrypt_primitives::Aead;
 use planecrypt_wire::ethernet;
 use planecrypt_wire::sealed::{self, Header, ParseError};
 
-use super::{FRONT_PORT, pass, short, start};
+use super::{FRONT_PORT, Senders, result, start};
 use crate::{Error, Simulation, Verdict};
-
-/// The outer addresses that a host gives to a stored frame.
-const ADDRESSES: [ethernet::Address; 2] = [[2, 0, 0, 0, 0, 2], [2, 0, 0, 0, 0, 1]];
 
 /// Seals and opens Ethernet frames with a secret's keys, on simulated switches.
 #[derive(Debug)]
@@ -30,8 +27,7 @@ pub struct SealSwitch {
 struct Running {
     simulation: Simulation,
     max_payload: usize,
-    /// The key and stream ids of the senders that are admitted, by slot.
-    senders: Vec<(u16, [u8; 12])>,
+    senders: Senders,
 }
 
 impl SealSwitch {
@@ -71,32 +67,7 @@ impl SealSwitch {
         };
         // A capture may hold padding or a checksum, which a port would have removed.
         let frame = &frame[..sealed::HEADER_LEN + header.inner_len];
-        let running = self.start(header.suite)?;
-        let sender = (header.key_id, header.stream_id);
-        let slot = u8::try_from(running.senders.len()).ok();
-        let Some(slot) = slot.filter(|_| !running.senders.contains(&sender)) else {
-            return running.send(frame);
-        };
-        let entry = Entry::ascon_sender(header.key_id, &header.stream_id, slot);
-        running.simulation.install(&entry)?;
-        let verdict = running.send(frame)?;
-        if verdict.is_ok() {
-            running.senders.push(sender);
-        } else {
-            let words = header
-                .stream_id
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&word| u32::from_be_bytes(word));
-            let key: Vec<_> = [header.key_id.into()]
-                .into_iter()
-                .chain(words)
-                .map(Match::exact)
-                .collect();
-            running.simulation.switch.remove(&entry.table, &key)?;
-        }
-        Ok(verdict)
+        self.start(header.suite)?.send(frame)
     }
 
     fn start(&mut self, suite: Aead) -> Result<&mut Running, Error> {
@@ -106,16 +77,13 @@ impl SealSwitch {
         };
         let (_, program, mut simulation) = start(self.target, suite.name())?;
         let key = self.secret.seal_key(suite, self.direction);
-        for purpose in [KeyUse::Seal, KeyUse::Open] {
-            simulation.install(&Entry::ascon_key(key.id, purpose, short(&key.key)))?;
-        }
-        simulation.install(&Entry::ascon_route(FRONT_PORT, key.id, ADDRESSES))?;
-        simulation.install_streams()?;
+        simulation.install_seal_key(&key)?;
+        simulation.seal_everything(&key, FRONT_PORT)?;
         let max_payload = program.report.max_payload;
         Ok(vacant.insert(Running {
             simulation,
             max_payload,
-            senders: Vec::new(),
+            senders: Senders::default(),
         }))
     }
 }
@@ -126,10 +94,14 @@ impl Running {
         if frame.len() > limits::FRAME_BYTES / 2 {
             return Ok(Err(DropReason::TooLong));
         }
-        let name = match pass(&mut self.simulation, frame)? {
-            Ok(frame) => return Ok(Ok(frame)),
-            Err(name) => name,
-        };
+        let name =
+            match result(
+                self.senders
+                    .send(&mut self.simulation, FRONT_PORT, frame, false)?,
+            ) {
+                Ok(frame) => return Ok(Ok(frame)),
+                Err(name) => name,
+            };
         let reason = match &*name {
             "unknown_sender" => Some(DropReason::TooManyStreams),
             "bad_length" => Some(DropReason::Truncated),

@@ -2,16 +2,23 @@
 
 mod frames;
 mod messages;
+mod senders;
 
-use planecrypt_compiler::{Ascon, Entry, Function, Program, Spec, Target, generate};
+use planecrypt_compiler::{Ascon, Entry, Function, KeyUse, Program, Spec, Target, generate};
+use planecrypt_engine::SealKey;
+use planecrypt_p4sim::Outcome;
 use planecrypt_primitives::Key;
+use planecrypt_wire::ethernet;
 
 pub use self::frames::SealSwitch;
 pub use self::messages::{MessageSwitch, hash, open, seal};
+pub use self::senders::Senders;
 use crate::{Error, Simulation};
 
 /// A port that is a front port on every target.
 pub(crate) const FRONT_PORT: u16 = 8;
+/// The outer addresses that a host gives to a stored frame.
+const ADDRESSES: [ethernet::Address; 2] = [[2, 0, 0, 0, 0, 2], [2, 0, 0, 0, 0, 1]];
 
 /// The program for the algorithm with this name, and a switch that runs it.
 fn start(target: Target, name: &'static str) -> Result<(Ascon, Program, Simulation), Error> {
@@ -28,15 +35,28 @@ pub(crate) fn short(key: &Key) -> &[u8; 16] {
 
 /// The frame that the switch gives back for `frame`, or its reason for giving none.
 fn pass(simulation: &mut Simulation, frame: &[u8]) -> Result<Result<Vec<u8>, String>, Error> {
-    let (mut outcome, reasons) = simulation.send(FRONT_PORT, frame, false)?;
-    Ok(outcome
-        .frames
-        .pop()
-        .map(|frame| frame.bytes)
-        .ok_or_else(|| reasons.join(", ")))
+    Ok(result(simulation.send(FRONT_PORT, frame, false)?))
+}
+
+fn result((mut outcome, reasons): (Outcome, Vec<String>)) -> Result<Vec<u8>, String> {
+    let frame = outcome.frames.pop().map(|frame| frame.bytes);
+    frame.ok_or_else(|| reasons.join(", "))
 }
 
 impl Simulation {
+    /// Lets an Ascon program seal and open frames under `key`, with fresh stream ids.
+    pub fn install_seal_key(&mut self, key: &SealKey) -> Result<(), Error> {
+        for purpose in [KeyUse::Seal, KeyUse::Open] {
+            self.install(&Entry::ascon_key(key.id, purpose, short(&key.key)))?;
+        }
+        self.install_streams()
+    }
+
+    /// Makes an Ascon program seal every ordinary frame under `key`, and send it by `port`.
+    pub fn seal_everything(&mut self, key: &SealKey, port: u16) -> Result<(), Error> {
+        self.install(&Entry::ascon_route(port, key.id, ADDRESSES))
+    }
+
     /// Gives every pipe of an Ascon program a fresh stream id, without which it seals nothing.
     pub fn install_streams(&mut self) -> Result<(), Error> {
         for pipe in 0..self.switch.program().target().pipes() {

@@ -1,0 +1,111 @@
+//! What `p4 run --key` does for each kind of program, in a controller's place.
+
+use std::borrow::Cow;
+
+use anyhow::{bail, ensure};
+use planecrypt_compiler::{Function, Spec, generate};
+use planecrypt_engine::{CipherKey, Direction, Secret};
+use planecrypt_p4sim::Outcome;
+use planecrypt_switch::ascon::Senders;
+use planecrypt_switch::in_band::{Epoch, Keys, start_entries};
+use planecrypt_switch::{Error, Simulation};
+use planecrypt_wire::cipher::{self, Header, ParseError};
+
+/// Where a generated `entries.json` sends the other frames too.
+const SEALED_PORT: u16 = 1;
+
+/// What is still to do for each frame, once the keys are in.
+pub enum Keyed {
+    AsItIs,
+    /// Put it in a cipher's clear form, and take the result out of that.
+    Wrapping(CipherKey),
+    /// Admit its sender.
+    Opening(Senders),
+}
+
+impl Keyed {
+    /// Installs the keys that `function` takes from `secret`.
+    pub fn install(
+        simulation: &mut Simulation,
+        function: Function,
+        secret: &Secret,
+        wrap: bool,
+    ) -> anyhow::Result<Self> {
+        let target = simulation.switch.program().target().to_string().parse()?;
+        match function {
+            Function::Cipher(stream) => {
+                let key = secret.cipher_key(stream);
+                simulation.install_cipher(&generate(&Spec::new(function, target))?, &key)?;
+                Ok(if wrap {
+                    Self::Wrapping(key)
+                } else {
+                    Self::AsItIs
+                })
+            }
+            Function::Ascon(ascon) => {
+                let Some(suite) = ascon.aead() else {
+                    bail!("{function} takes no key")
+                };
+                let key = secret.seal_key(suite, Direction::Stored);
+                simulation.install_seal_key(&key)?;
+                if wrap {
+                    simulation.seal_everything(&key, SEALED_PORT)?;
+                }
+                Ok(Self::Opening(Senders::default()))
+            }
+            Function::InBand | Function::Cache => {
+                ensure!(
+                    !wrap,
+                    "{function} seals only its own replies; leave out --wrap"
+                );
+                for entry in start_entries(target, &Keys::new(secret), Epoch::generate()?)? {
+                    simulation.install(&entry)?;
+                }
+                Ok(Self::AsItIs)
+            }
+            _ => bail!("give {function} its keys with --entries"),
+        }
+    }
+
+    /// Like [`Simulation::send`].
+    pub fn send(
+        &mut self,
+        simulation: &mut Simulation,
+        port: u16,
+        frame: &[u8],
+        traced: bool,
+    ) -> Result<(Outcome, Vec<String>), Error> {
+        match self {
+            Self::AsItIs => simulation.send(port, frame, traced),
+            Self::Opening(senders) => senders.send(simulation, port, frame, traced),
+            Self::Wrapping(key) => {
+                let (mut outcome, reasons) = simulation.send(port, &wrapped(frame, key), traced)?;
+                for frame in &mut outcome.frames {
+                    if let Some(plain) = unwrapped(&frame.bytes) {
+                        frame.bytes = plain;
+                    }
+                }
+                Ok((outcome, reasons))
+            }
+        }
+    }
+}
+
+/// The clear form of an ordinary frame. A cipher frame or a runt stays as it is.
+fn wrapped<'a>(frame: &'a [u8], key: &CipherKey) -> Cow<'a, [u8]> {
+    match (
+        Header::parse(frame),
+        Header::for_frame(frame, key.algorithm, key.id),
+    ) {
+        (Err(ParseError::NotEncrypted), Ok(header)) => cipher::wrap(&header, frame).into(),
+        _ => frame.into(),
+    }
+}
+
+/// The ordinary frame in a clear form.
+fn unwrapped(frame: &[u8]) -> Option<Vec<u8>> {
+    Header::parse(frame)
+        .ok()
+        .filter(|header| header.is_clear)
+        .and_then(|_| cipher::unwrap(frame).ok())
+}
