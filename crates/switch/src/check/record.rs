@@ -23,10 +23,13 @@ const EXAMPLE: &str = "example.p4";
 pub struct Subject {
     program: Program,
     main: String,
+    /// What the name gains, for settings other than the default.
+    suffix: &'static str,
 }
 
 impl Subject {
-    /// Every program with its default settings, on every target that has it, and the example.
+    /// Every program with its default settings, on every target that has it, the example, and the
+    /// in-band channel at one round a pass.
     pub fn all() -> Result<Vec<Self>, Error> {
         let mut subjects = Vec::new();
         for &target in Target::ALL {
@@ -35,16 +38,20 @@ impl Subject {
                     Err(planecrypt_compiler::Error::Inapplicable(_)) => continue,
                     generated => generated?,
                 };
-                subjects.push(Self {
-                    main: program.main().path.clone(),
-                    program: program.clone(),
-                });
+                subjects.push(Self::of(program.clone()));
                 if function == Function::Cipher(Stream::ChaCha20)
                     && program.files.iter().any(|file| file.path == EXAMPLE)
                 {
                     subjects.push(Self {
                         main: EXAMPLE.into(),
-                        program,
+                        ..Self::of(program)
+                    });
+                } else if function == Function::InBand && target != Target::V1model {
+                    let mut spec = program.spec;
+                    spec.rounds_per_pass = Some(1);
+                    subjects.push(Self {
+                        suffix: "-one-round",
+                        ..Self::of(generate(&spec)?)
                     });
                 }
             }
@@ -52,9 +59,18 @@ impl Subject {
         Ok(subjects)
     }
 
+    fn of(program: Program) -> Self {
+        Self {
+            main: program.main().path.clone(),
+            program,
+            suffix: "",
+        }
+    }
+
     /// The name in the record, such as `tofino/forro14`.
     pub fn name(&self) -> String {
-        format!("{}/{}", self.target(), self.main.trim_end_matches(".p4"))
+        let stem = self.main.trim_end_matches(".p4");
+        format!("{}/{stem}{}", self.target(), self.suffix)
     }
 
     /// The target that it is for.
