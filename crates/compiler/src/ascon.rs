@@ -202,15 +202,16 @@ impl Spec {
         if self.devices.is_some() {
             return Err(Error::Inapplicable("only attest has a device table"));
         }
-        // A Tofino's containers must hold all the bytes that the parser passes over.
-        let most = if self.target == Target::Tofino {
-            144
+        // A Tofino's containers must hold all the bytes that the parser passes over, and at the most
+        // they hold little else.
+        let (usual, most) = if self.target == Target::Tofino {
+            (144, 336)
         } else {
-            384
+            (384, 384)
         };
         within(
             "the longest payload",
-            self.max_payload.unwrap_or(most),
+            self.max_payload.unwrap_or(usual),
             ethernet::HEADER_LEN,
             most,
         )

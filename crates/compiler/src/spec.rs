@@ -95,7 +95,8 @@ pub struct Spec {
     pub target: Target,
     /// The ports to spread frames over. If empty, one of the first pipe's own.
     pub recirculation_ports: Vec<u16>,
-    /// A cipher's longest payload; by default the most that fits. Less leaves more containers free.
+    /// The longest payload. Less leaves more containers free. By default it is the most that fits,
+    /// but for Ascon on a Tofino, where it is 144 of 336.
     pub max_payload: Option<usize>,
     /// The size of a verifier's device table; by default the most that fits.
     pub devices: Option<usize>,

@@ -23,7 +23,7 @@ pub struct Arguments {
     /// The ports to spread recirculation over [default: one of the first pipe's own]
     #[arg(long, value_name = "PORT,...", value_delimiter = ',')]
     recirculation_ports: Vec<u16>,
-    /// A cipher's longest payload. Less leaves more of the chip to your own program [default: the most that fits]
+    /// The longest payload. Less leaves more of the chip to your own program [default: the most that fits, but 144 of 336 for Ascon on Tofino]
     #[arg(long, value_name = "BYTES")]
     max_payload: Option<usize>,
     /// The size of a verifier's device table [default: the most that fits a Tofino]

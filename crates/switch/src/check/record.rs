@@ -29,7 +29,7 @@ pub struct Subject {
 
 impl Subject {
     /// Every program with its default settings, on every target that has it, the example, and the
-    /// in-band channel at one round a pass.
+    /// other settings whose figures the manual gives.
     pub fn all() -> Result<Vec<Self>, Error> {
         let mut subjects = Vec::new();
         for &target in Target::ALL {
@@ -46,11 +46,9 @@ impl Subject {
                         main: EXAMPLE.into(),
                         ..Self::of(program)
                     });
-                } else if function == Function::InBand && target != Target::V1model {
-                    let mut spec = program.spec;
-                    spec.rounds_per_pass = Some(1);
+                } else if let Some((suffix, spec)) = variant(program.spec) {
                     subjects.push(Self {
-                        suffix: "-one-round",
+                        suffix,
                         ..Self::of(generate(&spec)?)
                     });
                 }
@@ -103,6 +101,22 @@ impl Subject {
             resources,
         })
     }
+}
+
+/// The other end of a program's range of settings, and what that adds to its name.
+fn variant(mut spec: Spec) -> Option<(&'static str, Spec)> {
+    let suffix = match (spec.function, spec.target) {
+        (Function::InBand, Target::Tofino | Target::Tofino2) => {
+            spec.rounds_per_pass = Some(1);
+            "-one-round"
+        }
+        (Function::Ascon(_), Target::Tofino) => {
+            spec.max_payload = Some(336);
+            "-longest"
+        }
+        _ => return None,
+    };
+    Some((suffix, spec))
 }
 
 /// A program that the compiler and its assembler accepted.

@@ -118,6 +118,25 @@ fn frames_of_every_length_match_the_cpu_and_the_report() {
 }
 
 #[test]
+fn a_tofino_can_be_asked_for_336_bytes() {
+    for suite in SUITES {
+        let mut bench = Bench::new(Target::Tofino, suite, |spec| spec.max_payload = Some(336));
+        for (counter, len) in (0..).zip([152, 216, 279, 280, 335, 336]) {
+            let sealed = sealed_frame(suite, counter, &inner(len));
+            assert_eq!(
+                bench.send(&inner(len)).as_ref(),
+                Ok(&sealed),
+                "{suite}, {len} B"
+            );
+            assert_eq!(bench.send(&sealed), Ok(inner(len)), "{suite}, {len} B");
+        }
+        assert_eq!(bench.send(&inner(337)), Err("too_long".into()));
+        bench.1.spec.max_payload = Some(337);
+        assert!(generate(&bench.1.spec).is_err());
+    }
+}
+
+#[test]
 fn fewer_rounds_a_pass_and_more_ports_give_the_same_frames() {
     for (rounds, suite) in (1..=3).flat_map(|rounds| SUITES.map(|suite| (rounds, suite))) {
         let mut bench = Bench::new(Target::Tofino, suite, |spec| {
