@@ -28,6 +28,8 @@ const char *planecrypt_version(void);
 
 /* Why this thread's last failed call failed. The text lasts until its next failure. */
 const char *planecrypt_error(void);
+/* The errno behind that failure if the system refused a file, or else 0. */
+int planecrypt_errno(void);
 
 /* ---- Frames ---- */
 
@@ -76,6 +78,10 @@ typedef struct planecrypt_secret planecrypt_secret;
 
 /* Reads a key file from `planecrypt keygen`. */
 planecrypt_secret *planecrypt_secret_read(const char *path);
+/* Draws a new secret from the system's random generator. */
+planecrypt_secret *planecrypt_secret_generate(void);
+/* Writes a key file of mode 0600, and returns 0. It fails if anything is at `path` already. */
+int planecrypt_secret_write(const planecrypt_secret *secret, const char *path);
 /* Copies PLANECRYPT_SECRET_LEN random bytes. */
 planecrypt_secret *planecrypt_secret_from_bytes(const uint8_t *bytes, size_t length);
 /* Wipes and frees a secret. NULL is allowed. */

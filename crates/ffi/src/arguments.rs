@@ -1,7 +1,9 @@
 //! Reads C's strings and numbers.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::alloc::Layout;
+use std::ffi::{CStr, OsStr, c_char, c_int};
 use std::fmt::Display;
+use std::os::unix::ffi::OsStrExt;
 use std::str::FromStr;
 
 use planecrypt_engine::Direction;
@@ -14,9 +16,13 @@ use crate::error::Result;
 pub struct Text(*const c_char);
 
 impl Text {
-    pub fn get(&self) -> Option<&CStr> {
+    fn get(&self) -> Option<&CStr> {
         // SAFETY: only C makes a `Text`, and with that promise.
         (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
+    }
+
+    pub fn path(&self) -> Result<&OsStr> {
+        Ok(OsStr::from_bytes(required(self.get(), "path")?.to_bytes()))
     }
 
     /// Parses the text unless it is null. `what` names it in an error.
@@ -33,6 +39,11 @@ impl Text {
 
 pub fn required<T>(pointer: Option<T>, name: &str) -> Result<T> {
     pointer.ok_or_else(|| format!("{name} is NULL").into())
+}
+
+/// Whether `count` items could be one array. A count such as `(size_t)-1` cannot.
+pub fn is_array_len<T>(count: usize) -> bool {
+    Layout::array::<T>(count).is_ok()
 }
 
 pub fn direction(number: c_int) -> Result<Direction> {

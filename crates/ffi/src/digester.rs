@@ -4,7 +4,7 @@ use planecrypt_engine::Secret;
 use planecrypt_engine::digest::{self, Digester, Operation, Placement, Rule, Verdict};
 use planecrypt_primitives::{Algorithm, Hash, Kernel};
 
-use crate::arguments::{Text, required};
+use crate::arguments::{Text, is_array_len, required};
 use crate::error::{Result, construct};
 use crate::function::Function;
 use crate::verdict;
@@ -49,6 +49,9 @@ impl Options<'_> {
         let flows = match (self.flows.is_null(), self.flow_count) {
             (_, 0) => &[],
             (true, _) => return Err("flows is NULL".into()),
+            (_, count) if !is_array_len::<Text>(count) => {
+                return Err(format!("flow_count {count} is more than memory holds").into());
+            }
             // SAFETY: only C makes `Options`, and with the promise above.
             (false, count) => unsafe { std::slice::from_raw_parts(self.flows, count) },
         };

@@ -114,6 +114,10 @@ unsafe extern "C" fn planecrypt_apply(
     frames: *mut CFrame,
     count: usize,
 ) -> c_int {
+    if !arguments::is_array_len::<CFrame>(count) {
+        guard::<()>(|| Err(format!("count {count} is more than memory holds").into()));
+        return -1;
+    }
     let mut frames = match (frames.is_null(), count) {
         (_, 0) => Some(&mut [][..]),
         (true, _) => None,

@@ -1,20 +1,26 @@
 //! `planecrypt_secret`.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::c_int;
 
 use planecrypt_engine::Secret;
 use planecrypt_io::keyfile;
 
 use crate::arguments::{Text, required};
-use crate::error::construct;
+use crate::error::{construct, guard};
 
 #[unsafe(no_mangle)]
 extern "C" fn planecrypt_secret_read(path: Text) -> *mut Secret {
-    construct(|| {
-        let path = OsStr::from_bytes(required(path.get(), "path")?.to_bytes());
-        Ok(keyfile::read(path)?)
-    })
+    construct(|| Ok(keyfile::read(path.path()?)?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn planecrypt_secret_generate() -> *mut Secret {
+    construct(|| Ok(Secret::generate()?))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn planecrypt_secret_write(secret: Option<&Secret>, path: Text) -> c_int {
+    guard(|| Ok(keyfile::create(path.path()?, required(secret, "secret")?)?)).map_or(-1, |()| 0)
 }
 
 /// # Safety

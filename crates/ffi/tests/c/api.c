@@ -4,6 +4,7 @@
 #undef NDEBUG
 
 #include <assert.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -189,6 +190,31 @@ static void a_child_cannot_repeat_nonces(void)
     }
 }
 
+static void key_files(void)
+{
+    planecrypt_secret *fresh = planecrypt_secret_generate();
+    assert(planecrypt_secret_write(fresh, "fresh") == 0);
+    assert(planecrypt_secret_write(fresh, "key") == -1 && refused(NULL, "already exists"));
+    assert(!planecrypt_secret_read("absent") && planecrypt_errno() == ENOENT);
+    assert(planecrypt_secret_write(NULL, "none") == -1 && planecrypt_errno() == 0);
+
+    planecrypt_secret *stored = planecrypt_secret_read("fresh");
+    load("plain");
+    run(planecrypt_new_sealer(fresh, NULL, PLANECRYPT_STORED));
+    run(planecrypt_new_opener(stored, PLANECRYPT_STORED, 0));
+    assert(holds(0, PLANECRYPT_DONE, "plain"));
+    planecrypt_secret_free(fresh);
+    planecrypt_secret_free(stored);
+}
+
+static void a_negative_count_is_refused(void)
+{
+    assert(planecrypt_apply(NULL, frames, (size_t)-1) == -1 && refused(NULL, "more than memory"));
+    const char *flow = "dport=53";
+    planecrypt_digest_options options = {.flows = &flow, .flow_count = (size_t)-1};
+    assert(refused(planecrypt_new_digester(&options), "more than memory"));
+}
+
 int main(void)
 {
     assert(strchr(planecrypt_version(), '.'));
@@ -206,6 +232,8 @@ int main(void)
     bad_frames_spare_the_rest();
     bad_arguments_are_explained();
     a_child_cannot_repeat_nonces();
+    key_files();
+    a_negative_count_is_refused();
     planecrypt_secret_free(secret);
     return 0;
 }

@@ -16,10 +16,12 @@ const SCRIPT: &str = r#"
     export PKG_CONFIG_PATH="$PWD/lib/pkgconfig" LD_LIBRARY_PATH="$PWD/lib"
     cc -std=c11 -Wall -Wextra -Wpedantic -Werror -o api "$1/crates/ffi/tests/c/api.c" \
         $(pkg-config --cflags --libs planecrypt)
-    ./api
+    $CHECKER ./api
     make -s -C "$1" -f mk/ffi.mk uninstall-ffi PREFIX="$PWD"
     test -z "$(find lib include ! -type d)"
 "#;
+
+const VALGRIND: &str = "valgrind -q --error-exitcode=1 --leak-check=full";
 
 /// Leaves a key file, a frame, and what the engine makes of that frame.
 fn write_samples(folder: &Path) {
@@ -60,7 +62,9 @@ fn a_c_program_uses_the_installed_library() {
     }
     let folder = tempfile::tempdir().unwrap();
     write_samples(folder.path());
+    let checker = program("valgrind").map(|_| VALGRIND).unwrap_or_default();
     let output = Command::new("sh")
+        .env("CHECKER", checker)
         .args([
             "-ec",
             SCRIPT,
