@@ -5,10 +5,12 @@ mod calc;
 mod capture;
 mod demo;
 mod digest;
+mod doctor;
 #[cfg(feature = "fleet")]
 mod fleet;
 #[cfg(feature = "link")]
 mod link;
+mod manual;
 mod outcome;
 #[cfg(feature = "switch")]
 mod p4;
@@ -23,7 +25,7 @@ mod xdp;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::outcome::Outcome;
 
@@ -65,6 +67,10 @@ enum Command {
     Report(report::Arguments),
     /// Show what planecrypt does, on data that it makes up. Needs no root
     Demo,
+    /// Say what this machine can run, and how to get the rest
+    Doctor(doctor::Arguments),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 impl Command {
@@ -87,6 +93,8 @@ impl Command {
             #[cfg(feature = "switch")]
             Self::Report(arguments) => arguments.run(),
             Self::Demo => demo::run(),
+            Self::Doctor(arguments) => arguments.run(),
+            Self::Manual(command) => command.run(Cli::command()),
         }
     }
 }
