@@ -1,7 +1,7 @@
 //! `manual` and `completions`: man pages and shell completions, from the arguments' definitions.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -42,7 +42,7 @@ impl Command {
                 // The generator panics if it cannot write, and memory never refuses.
                 let (name, mut script) = (root.get_name().to_owned(), Vec::new());
                 clap_complete::generate(shell, &mut root, name, &mut script);
-                io::stdout().write_all(&script).context("standard output")?;
+                outcome::write(io::stdout(), String::from_utf8_lossy(&script))?;
             }
         }
         Ok(Outcome::Success)
