@@ -347,7 +347,10 @@ function proto.dissector(tvb, pinfo, root)
     if is_udp or not read then return datagrams(tvb, pinfo, root) end
     local inner = dissect(read, tvb, 0, pinfo, root).inner
     -- A clear form in a clear form is left as data, so that they cannot nest without end.
-    if inner and inner[1] ~= 0x88b6 then ethertypes:try(inner[1], inner[2], pinfo, root) end
+    if inner and inner[1] ~= 0x88b6 then
+        -- Wireshark marks a malformed payload itself, and then raises an error that is not ours.
+        pcall(ethertypes.try, ethertypes, inner[1], inner[2], pinfo, root)
+    end
     return tvb:len()
 end
 

@@ -20,7 +20,7 @@ def dissect(lab, frames, *options, snap=1 << 18):
     command = ["tshark", "-n", "-X", f"lua_script:{ROOT}/wireshark/planecrypt.lua", *options]
     command += ["-T", "pdml", "-J", "frame planecrypt", "-r", capture]
     done = subprocess.run(command, capture_output=True, text=True, check=True, env=lab.alone())
-    assert "Lua" not in done.stderr and "_ws.lua.error" not in done.stdout
+    assert "Lua" not in done.stderr and "Lua Error" not in done.stdout
     return [fields_of(packet) for packet in ElementTree.fromstring(done.stdout)]
 
 
