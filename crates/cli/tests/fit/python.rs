@@ -8,6 +8,10 @@ use planecrypt_testkit::skip;
 
 use crate::{BINARY, library, shell, succeeds};
 
+/// pip and setuptools cannot both be imported.
+const FIND_MODULES: &str = "from importlib.util import find_spec
+assert all(map(find_spec, ['pip', 'pytest', 'scapy', 'setuptools', 'wheel']))";
+
 const SCRIPT: &str = r#"
     printf '[build]\nbuild_base=%s\n[egg_info]\negg_base=%s\n' "$PWD/build" "$PWD" > setup.cfg
     pip() { "$PYTHON" -m pip --quiet --disable-pip-version-check --no-cache-dir "$@"; }
@@ -20,8 +24,7 @@ const SCRIPT: &str = r#"
 #[test]
 fn the_installed_wheel_passes_its_tests() {
     let has_modules = |python: &&str| {
-        let import = ["-c", "import pip, pytest, scapy, setuptools, wheel"];
-        let output = Command::new(python).args(import).output();
+        let output = Command::new(python).args(["-c", FIND_MODULES]).output();
         output.is_ok_and(|output| output.status.success())
     };
     let Some(python) = ["/usr/bin/python3", "python3"]
