@@ -1,17 +1,20 @@
 //! Files that only their owner may read, written whole or not at all.
 
-use std::fs::{self, DirBuilder};
-use std::io::Write;
+use std::fs::{DirBuilder, File};
+use std::io::{Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use planecrypt_io::{Access, Output, keyfile};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use crate::model::{Hex, JSON_VERSION, Secret};
+
+/// Room for a system's whole bundle of certificates.
+const MAX_FILE_BYTES: u64 = 4 << 20;
 
 pub fn create_private_dir(dir: &Path) -> Result<()> {
     let created = DirBuilder::new().recursive(true).mode(0o700).create(dir);
@@ -26,10 +29,26 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     Ok(output.commit()?)
 }
 
+/// Waits until a file's content, or a directory's names, are on the disk.
+pub fn sync(path: &Path) -> Result<()> {
+    let synced = File::open(path).and_then(|file| file.sync_all());
+    synced.with_context(|| format!("cannot write {}", path.display()))
+}
+
 pub fn read(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
-    Ok(fs::read(path)
-        .with_context(|| format!("cannot read {}", path.display()))?
-        .into())
+    let read = || {
+        let file = File::open(path)?;
+        // Sized once, so that no copy of a secret is left behind by growth.
+        let size = file.metadata()?.len().min(MAX_FILE_BYTES) as usize;
+        let mut bytes = Zeroizing::new(Vec::with_capacity(size + 1));
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() as u64 <= MAX_FILE_BYTES,
+            "it has more than 4 MiB"
+        );
+        Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -46,12 +65,22 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     struct Versioned {
         version: u32,
     }
-    let Versioned { version } = serde_json::from_slice(bytes)?;
+    let Versioned { version } = serde_json::from_slice(bytes).map_err(discreet)?;
     ensure!(
         version == JSON_VERSION,
         "it has version {version}, and only {JSON_VERSION} is known"
     );
-    Ok(serde_json::from_slice(bytes)?)
+    serde_json::from_slice(bytes).map_err(discreet)
+}
+
+/// Serde quotes a value that it did not expect, and that may be a key.
+fn discreet(error: serde_json::Error) -> anyhow::Error {
+    let text = error.to_string();
+    let quoting = ["invalid type", "invalid value", "unknown variant"];
+    match quoting.into_iter().find(|start| text.starts_with(start)) {
+        Some(cause) => anyhow!("{cause} at line {} column {}", error.line(), error.column()),
+        None => error.into(),
+    }
 }
 
 pub fn master_key(path: &Path) -> Result<Secret> {
@@ -61,7 +90,8 @@ pub fn master_key(path: &Path) -> Result<Secret> {
 /// An operator may bring a master key, made by `planecrypt keygen`.
 pub fn master_key_or_new(path: &Path) -> Result<Secret> {
     if !path.exists() {
-        keyfile::create(path, &planecrypt_engine::Secret::generate()?)?;
+        let text = keyfile::encode(&planecrypt_engine::Secret::generate()?);
+        write_private(path, text.as_bytes())?;
     }
     master_key(path)
 }

@@ -62,13 +62,15 @@ impl Fleet {
             certified_name: false,
         };
         let key = store.provision(&caller, None)?.accept(None)?.unwrap();
+        let mut verifier = Vec::new();
+        store.certify_verifier("default", &mut verifier)?;
         Ok(Self {
             placeholders: [
                 ("<api>", store.api_token()?.to_string()),
                 ("<token>", hex::encode(tickets[1].token.expose())),
                 ("<proof>", possession(&key, &tickets[0].id).to_string()),
             ],
-            verifier_certificate: der(&store.certify_verifier("default")?)?,
+            verifier_certificate: der(str::from_utf8(&verifier)?)?,
             device_certificate,
             watcher: rusqlite::Connection::open(dir.path().join("fleet.db"))?,
             shared: Shared::new(location, &[]),

@@ -12,6 +12,7 @@ mod files;
 pub mod fuzzing;
 mod http;
 pub mod import;
+mod log;
 mod model;
 mod port;
 mod protocol;
@@ -29,7 +30,7 @@ pub use model::{
     DEFAULT_VERIFIER, Hex, Id, JSON_VERSION, Measurement, Millis, Refusal, Secret, State, now,
     parse_mac,
 };
-pub use port::{MemoryPort, Port, WirePort};
+pub use port::{Port, WirePort};
 pub use stop::{Stop, Task};
 pub use tls::Identity;
 pub use verifier::{DEFAULT_HINT_RATE, TableSource, VerifierNode, export_table};

@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use planecrypt_wire::attest::Mac;
+use ring::hkdf::{HKDF_SHA256, KeyType, Okm, Salt};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
@@ -13,7 +14,7 @@ use zeroize::Zeroizing;
 pub const DEFAULT_VERIFIER: &str = "default";
 /// The version of every JSON document that a fleet reads or writes.
 pub const JSON_VERSION: u32 = 1;
-const MAX_NAME_CHARS: usize = 253;
+pub(crate) const MAX_NAME_CHARS: usize = 253;
 
 /// Milliseconds since 1970, UTC.
 pub type Millis = i64;
@@ -38,6 +39,7 @@ pub(crate) fn sha256(bytes: &[u8]) -> [u8; 32] {
 
 /// A request that cannot be met through no fault of ours, as opposed to a failure.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Refusal {
     /// The request makes no sense.
     #[error("{0}")]
@@ -48,6 +50,9 @@ pub enum Refusal {
     /// Its sender failed to authenticate.
     #[error("{0}")]
     Denied(String),
+    /// It may be met later.
+    #[error("{0}")]
+    Busy(String),
 }
 
 /// `N` bytes that are written in hexadecimal.
@@ -123,6 +128,22 @@ impl Secret {
         Ok(Hex(random()?).into())
     }
 
+    /// A key for `purpose` alone, by HKDF-SHA-256 with no salt.
+    pub(crate) fn derive<L: KeyType, K: for<'a> From<Okm<'a, L>>>(
+        &self,
+        purpose: &[u8],
+        kind: L,
+    ) -> K {
+        let (extracted, info) = (
+            Salt::new(HKDF_SHA256, &[]).extract(self.expose()),
+            [purpose],
+        );
+        extracted
+            .expand(&info, kind)
+            .expect("a key is within HKDF's limit")
+            .into()
+    }
+
     /// The key itself.
     pub fn expose(&self) -> &[u8; 32] {
         &self.0
@@ -185,7 +206,8 @@ impl FromStr for State {
 
 /// Refuses a name that could not be shown faithfully on one line.
 pub(crate) fn check_name(name: &str) -> Result<()> {
-    let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    // Line and paragraph separators, and the marks that reorder text.
+    let moves_text = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     ensure!(!name.trim().is_empty(), "a name cannot be empty");
     ensure!(
         name.trim() == name,
@@ -196,7 +218,7 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
         "a name has at most {MAX_NAME_CHARS} characters"
     );
     ensure!(
-        !name.chars().any(|c| c.is_control() || reorders_text(c)),
+        !name.chars().any(|c| c.is_control() || moves_text(c)),
         "a name cannot hold control characters"
     );
     Ok(())

@@ -1,8 +1,7 @@
-//! Where attestation frames come from and go to: an interface, or a queue in memory.
+//! Where attestation frames come from and go to.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -15,6 +14,8 @@ use crate::stop::lock;
 pub(crate) const POLL: Duration = Duration::from_millis(100);
 const BATCH_FRAMES: usize = 256;
 const BUFFER_BYTES: usize = 64 << 20;
+/// More than a socket's buffer holds, yet a flood cannot keep a reader for ever.
+const MAX_DRAINED_BATCHES: usize = 1024;
 const PRESENCE_CHECK: Duration = Duration::from_secs(2);
 
 /// One end of an Ethernet link, which may lose frames.
@@ -29,7 +30,29 @@ pub trait Port: Send + Sync {
     fn receive(&self, timeout: Duration, handle: &mut dyn FnMut(&mut [&mut [u8]])) -> Result<()>;
 
     /// How many frames are known to have been lost at this port.
-    fn lost(&self) -> u64;
+    fn lost(&self) -> u64 {
+        0
+    }
+}
+
+/// Waits up to `timeout` for frames, and gives `handle` all that are waiting.
+pub(crate) fn drain(
+    port: &dyn Port,
+    mut timeout: Duration,
+    mut handle: impl FnMut(&mut [&mut [u8]]),
+) -> Result<()> {
+    for _ in 0..MAX_DRAINED_BATCHES {
+        let mut empty = true;
+        port.receive(timeout, &mut |frames| {
+            empty = false;
+            handle(frames);
+        })?;
+        if empty {
+            break;
+        }
+        timeout = Duration::ZERO;
+    }
+    Ok(())
 }
 
 /// A network interface.
@@ -96,54 +119,5 @@ impl Port for WirePort {
 
     fn lost(&self) -> u64 {
         self.unsent.load(Relaxed) + self.socket.drops().unwrap_or(0)
-    }
-}
-
-/// One end of a link inside the process, which needs no privilege and loses nothing.
-pub struct MemoryPort {
-    mac: Mac,
-    sender: Sender<Vec<Vec<u8>>>,
-    receiver: Mutex<Receiver<Vec<Vec<u8>>>>,
-}
-
-impl MemoryPort {
-    /// Both ends of a link.
-    pub fn pair() -> [Self; 2] {
-        let ((to_a, at_a), (to_b, at_b)) = (channel(), channel());
-        [(1, to_b, at_a), (2, to_a, at_b)].map(|(number, sender, receiver)| Self {
-            mac: [2, 0xff, 0, 0, 0, number],
-            sender,
-            receiver: Mutex::new(receiver),
-        })
-    }
-}
-
-impl Port for MemoryPort {
-    fn mac(&self) -> Mac {
-        self.mac
-    }
-
-    fn send(&self, frames: &mut dyn Iterator<Item = &[u8]>) {
-        let frames: Vec<_> = frames.map(<[u8]>::to_vec).collect();
-        if !frames.is_empty() {
-            // With the other end gone this is a cable that leads nowhere.
-            let _ = self.sender.send(frames);
-        }
-    }
-
-    fn receive(&self, timeout: Duration, handle: &mut dyn FnMut(&mut [&mut [u8]])) -> Result<()> {
-        let received = lock(&self.receiver).recv_timeout(timeout);
-        match received {
-            Ok(mut frames) => {
-                handle(&mut frames.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>())
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => std::thread::sleep(timeout),
-        }
-        Ok(())
-    }
-
-    fn lost(&self) -> u64 {
-        0
     }
 }

@@ -79,7 +79,7 @@ impl Provision {
         };
         if let Some(current) = current {
             if let Some(key) = provision.key.take() {
-                let sealed = Vault::of_device(current)?.seal(&id.0, key.expose())?;
+                let sealed = Vault::of_device(current).seal(&id.0, key.expose())?;
                 provision.next_key = Some(Hex(sealed[..].try_into()?));
             }
             provision.endorsement = Some(provision.mac(current));
@@ -97,34 +97,35 @@ impl Provision {
                 .is_some_and(|tag| tag.0.ct_eq(&self.mac(current).0).into()),
             Refusal::Denied("the controller does not know this device's key".into())
         );
-        let open = |sealed: Hex<60>| Vault::of_device(current)?.open_key(&self.id.0, &sealed.0);
+        let open = |sealed: Hex<60>| Vault::of_device(current).open_key(&self.id.0, &sealed.0);
         self.next_key.map(open).transpose()
     }
 
     fn mac(&self, current: &Secret) -> Hex<32> {
         let header = [self.mode as u8, u8::from(self.next_key.is_some())];
-        let mut parts: Vec<&[u8]> = vec![b"planecrypt provision v1", &self.id.0, &header];
+        let mut parts: Vec<&[u8]> = vec![&self.id.0, &header];
         parts.extend(self.next_key.as_ref().map(|key| &key.0[..]));
         parts.extend(
             self.measurements
                 .iter()
                 .map(|measurement| &measurement.0[..]),
         );
-        mac(current, &parts)
+        mac(current, b"planecrypt provision v1", &parts)
     }
 }
 
 /// Shows the controller, inside TLS, that a device holds `key`.
 pub fn possession(key: &Secret, id: &Id) -> Hex<32> {
-    mac(key, &[b"planecrypt possession v1", &id.0])
+    mac(key, b"planecrypt possession v1", &[&id.0])
 }
 
 pub fn holds_key(key: &Secret, id: &Id, proof: &Hex<32>) -> bool {
     possession(key, id).0.ct_eq(&proof.0).into()
 }
 
-fn mac(key: &Secret, parts: &[&[u8]]) -> Hex<32> {
-    let mut context = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, key.expose()));
+fn mac(key: &Secret, purpose: &[u8], parts: &[&[u8]]) -> Hex<32> {
+    let key: hmac::Key = key.derive(purpose, hmac::HMAC_SHA256);
+    let mut context = hmac::Context::with_key(&key);
     parts.iter().for_each(|part| context.update(part));
     let mut tag = [0; 32];
     tag.copy_from_slice(context.sign().as_ref());
@@ -210,6 +211,16 @@ impl From<Changes> for TablePage {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The value is from Python's `hmac`.
+    #[test]
+    fn possession_is_shown_under_a_derived_key() {
+        let proof = possession(&Hex([1; 32]).into(), &Hex([9; 16]));
+        assert_eq!(
+            proof.to_string(),
+            "b2e15492ea4a1a0f026f859a23acb1a308c35d989caaab0319287395ecbaeb1d"
+        );
+    }
 
     #[test]
     fn a_next_key_is_of_use_only_with_the_present_one() {

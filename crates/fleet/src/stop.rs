@@ -31,7 +31,7 @@ impl Stop {
     }
 
     /// Sets the flag when the guard goes, so that one thread's end or panic stops the others.
-    pub fn on_drop(&self) -> impl Drop + '_ {
+    pub(crate) fn on_drop(&self) -> impl Drop + '_ {
         struct Guard<'a>(&'a Stop);
         impl Drop for Guard<'_> {
             fn drop(&mut self) {
@@ -67,21 +67,4 @@ pub type Task<'a> = Box<dyn FnOnce() -> anyhow::Result<()> + Send + 'a>;
 /// Locks without a second panic: the first one already stops the process.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Reports a loop's error once, however often it repeats.
-#[derive(Default)]
-pub(crate) struct Complaints(Option<String>);
-
-impl Complaints {
-    pub fn note<T>(&mut self, doing: &str, result: anyhow::Result<T>) -> Option<T> {
-        let complaint = result.as_ref().err().map(|error| format!("{error:#}"));
-        match &complaint {
-            _ if complaint == self.0 => {}
-            Some(complaint) => eprintln!("{doing}: {complaint}"),
-            None => eprintln!("{doing}: working again"),
-        }
-        self.0 = complaint;
-        result.ok()
-    }
 }

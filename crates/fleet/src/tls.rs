@@ -60,15 +60,12 @@ fn authority_params() -> CertificateParams {
 }
 
 impl Authority {
-    /// A new authority, and its certificate in PEM.
-    pub fn generate() -> Result<(Self, String)> {
+    pub fn generate() -> Result<Self> {
         let key = KeyPair::generate()?;
-        let certificate = authority_params().self_signed(&key)?;
-        let authority = Self {
-            certificate: certificate.der().to_vec(),
+        Ok(Self {
+            certificate: authority_params().self_signed(&key)?.der().to_vec(),
             issuer: Issuer::new(authority_params(), key),
-        };
-        Ok((authority, certificate.pem()))
+        })
     }
 
     pub fn restore(certificate: Vec<u8>, key: &[u8]) -> Result<Self> {
@@ -81,6 +78,11 @@ impl Authority {
 
     pub fn certificate(&self) -> &[u8] {
         &self.certificate
+    }
+
+    pub fn pem(&self) -> String {
+        let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+        pem::encode_config(&pem::Pem::new("CERTIFICATE", self.certificate()), config)
     }
 
     pub fn key(&self) -> Zeroizing<Vec<u8>> {
@@ -170,10 +172,14 @@ pub(crate) fn read_roots(path: &Path) -> Result<RootCertStore> {
     Ok(roots)
 }
 
-pub(crate) fn system_roots() -> RootCertStore {
+/// The authorities in `ca`, or else the system's.
+pub(crate) fn roots(ca: Option<&Path>) -> Result<RootCertStore> {
+    if let Some(path) = ca {
+        return read_roots(path);
+    }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    roots
+    Ok(roots)
 }
 
 pub(crate) fn client(roots: RootCertStore, identity: Option<Identity>) -> Result<ClientConfig> {

@@ -6,18 +6,19 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use planecrypt_engine::Reason as _;
 use planecrypt_engine::attest::{Action, Counters, Devices, Reason, Side, Verifier};
 use planecrypt_primitives::Kernel;
 
 use crate::http::Client;
+use crate::log::Complaints;
 use crate::model::JSON_VERSION;
 use crate::port::{POLL, Port};
 use crate::protocol::{self, TableCall, TablePage, Words};
-use crate::stop::{Complaints, Stop, lock};
+use crate::stop::{Stop, lock};
 use crate::store::Store;
-use crate::tls::{self, Identity};
+use crate::tls::Identity;
 
 /// The hints a second that a verifier sends at most, unless told otherwise.
 pub const DEFAULT_HINT_RATE: u32 = 10_000;
@@ -32,15 +33,14 @@ type Fetch = dyn FnMut(&TableCall) -> Result<TablePage> + Send;
 impl TableSource {
     /// The controller at HOST:PORT, over mutual TLS. The identity says which verifier asks.
     pub fn controller(address: &str, ca: &Path, identity: Identity) -> Result<Self> {
-        let client =
-            Client::controller(address, tls::client(tls::read_roots(ca)?, Some(identity))?)?;
+        let client = Client::controller(address, ca, Some(identity))?;
         Ok(Self(Box::new(move |call| {
             client.call(protocol::TABLE, call)
         })))
     }
 
     /// The store itself, for a verifier inside the controller's process.
-    pub fn store(mut store: Store, verifier: &str) -> Self {
+    pub(crate) fn store(mut store: Store, verifier: &str) -> Self {
         let verifier = verifier.to_owned();
         Self(Box::new(move |call| {
             Ok(store.changes(&verifier, call.cursor)?.into())
@@ -111,6 +111,10 @@ impl VerifierNode {
             if page.devices.is_empty() {
                 return Ok(());
             }
+            ensure!(
+                page.cursor > call.cursor,
+                "the table's cursor does not advance"
+            );
             let devices = &mut lock(&self.verifier).devices;
             for row in &page.devices {
                 let previous = row.previous.as_ref().map(Words::credential);
@@ -142,31 +146,32 @@ impl VerifierNode {
     }
 
     fn forward(&self, side: Side, from: &dyn Port, to: &dyn Port, stop: &Stop) -> Result<()> {
-        let mut actions = Vec::new();
         let mut topped_up = Instant::now();
         while !stop.is_set() {
             from.receive(POLL, &mut |frames| {
-                actions.resize(frames.len(), Action::Forward);
-                let mut verifier = lock(&self.verifier);
                 // A token bucket that holds one second's worth.
                 let earned = (topped_up.elapsed().as_secs_f64() * f64::from(self.hint_rate)) as u32;
                 if side == Side::Devices && earned > 0 {
-                    verifier.hint_budget = verifier
-                        .hint_budget
-                        .saturating_add(earned)
-                        .min(self.hint_rate);
+                    let budget = &mut lock(&self.verifier).hint_budget;
+                    *budget = budget.saturating_add(earned).min(self.hint_rate);
                     topped_up = Instant::now();
                 }
-                verifier.process(side, frames, &mut actions);
-                drop(verifier);
-                let kept = frames
-                    .iter()
-                    .zip(&actions)
-                    .filter(|(_, action)| **action == Action::Forward);
-                to.send(&mut kept.map(|(frame, _)| &**frame));
+                to.send(&mut self.filter(side, frames));
             })?;
         }
         Ok(())
+    }
+
+    /// The frames from `side` that go on to the other.
+    pub(crate) fn filter<'f>(
+        &self,
+        side: Side,
+        frames: &'f mut [&mut [u8]],
+    ) -> impl Iterator<Item = &'f [u8]> {
+        let mut actions = vec![Action::Forward; frames.len()];
+        lock(&self.verifier).process(side, frames, &mut actions);
+        let judged = frames.iter().zip(actions);
+        judged.filter_map(|(frame, action)| (action == Action::Forward).then_some(&**frame))
     }
 }
 

@@ -7,17 +7,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use planecrypt_fleet::serve::{Options, Service};
+use anyhow::{Result, ensure};
+use planecrypt_fleet::serve::{Options, Service, Webhook};
 use planecrypt_fleet::store::{Location, Store};
 use planecrypt_fleet::{
-    Client, Controller, DEFAULT_HINT_RATE, DEFAULT_VERIFIER, Identity, Link, Policy, Stop,
-    TableSource, VerifierNode, WirePort,
+    Controller, DEFAULT_HINT_RATE, DEFAULT_VERIFIER, Identity, Link, Policy, Stop, TableSource,
+    VerifierNode, WirePort,
 };
 use serde_json::json;
 
 use super::{Format, devices, positive_duration, status};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, warn};
 
 const WEBHOOK_TOKEN: &str = "PLANECRYPT_WEBHOOK_TOKEN";
 
@@ -45,7 +45,7 @@ pub struct Serve {
     /// How long to wait for late replies, at each attempt
     #[arg(long, default_value = "1s", value_parser = positive_duration, help_heading = "Rounds")]
     patience: Duration,
-    /// How often to ask again
+    /// How often to ask again, at least
     #[arg(long, default_value_t = Policy::default().retries, help_heading = "Rounds")]
     #[arg(value_parser = clap::value_parser!(u8).range(1..))]
     retries: u8,
@@ -90,6 +90,9 @@ pub struct Serve {
         hide_env_values = true
     )]
     webhook: Option<String>,
+    /// The certificates that vouch for an HTTPS webhook [default: the system's]
+    #[arg(long, value_name = "PEM", requires = "webhook")]
+    webhook_ca: Option<PathBuf>,
     /// How long to keep history
     #[arg(long, default_value = "90days", value_parser = positive_duration)]
     history: Duration,
@@ -99,25 +102,21 @@ impl Serve {
     pub(super) fn run(self, location: Location, format: Format) -> Result<Outcome> {
         let controllers = self.controllers(&location)?;
         if controllers.is_empty() {
-            eprintln!("warning: without --wire or --direct, this controller runs no rounds");
+            warn("warning: without --wire or --direct, this controller runs no rounds");
         }
         if self.tls_listen.ip().is_unspecified()
             && self.tls_name.is_empty()
             && self.tls_cert.is_none()
         {
-            eprintln!(
-                "warning: without --tls-name, other hosts will refuse this controller's certificate"
+            warn(
+                "warning: without --tls-name, other hosts will refuse this controller's certificate",
             );
         }
-        let mut webhook = self
-            .webhook
-            .as_deref()
-            .map(Client::new)
-            .transpose()
-            .context("--webhook")?;
-        if let Some(webhook) = &mut webhook {
-            webhook.token = std::env::var(WEBHOOK_TOKEN).ok();
-        }
+        let webhook = self.webhook.map(|url| Webhook {
+            url,
+            token: std::env::var(WEBHOOK_TOKEN).ok(),
+            ca: self.webhook_ca,
+        });
         let identity = self.tls_cert.zip(self.tls_key);
         let options = Options {
             location,
@@ -155,8 +154,8 @@ impl Serve {
             .interval
             .is_some_and(|interval| policy.trust_for <= interval)
         {
-            eprintln!(
-                "warning: --trust-for is not above --interval, so trust will lapse between rounds"
+            warn(
+                "warning: --trust-for is not above --interval, so trust will lapse between rounds",
             );
         }
         let wires = self.wire.iter().map(|spec| (spec, Link::Verifier));

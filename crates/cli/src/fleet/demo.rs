@@ -15,7 +15,7 @@ pub fn demo() -> Result<()> {
     let simulation = Simulation::new(0, DEVICES, TAMPERED, SILENT)?;
     let found = planecrypt_fleet::demo::attest(&simulation, Mode::Bound)?;
     print(format_args!(
-        "Attested {}, simulated, in {:.1} s, most of it spent waiting for the silent ones.",
+        "Attested {}, simulated, in {:.1} s.",
         super::devices(DEVICES),
         found.elapsed.as_secs_f64()
     ))?;

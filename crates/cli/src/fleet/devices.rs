@@ -206,12 +206,14 @@ impl Import {
         let list = List::read(&self.file)?;
         let output = self
             .tokens
+            .as_ref()
             .map(|path| Output::create(path, Access::Private))
             .transpose()?;
         ensure!(
             !output.as_ref().is_some_and(Output::replaces_a_file),
             "the file for --tokens exists, and tokens are never written over anything"
         );
+        let mut written = None;
         let added = store.add(list.devices(&defaults)?, self.token.token_life, |tickets| {
             if tickets.is_empty() {
                 return Ok(());
@@ -222,9 +224,16 @@ impl Import {
                     devices(tickets.len())
                 )
             })?;
-            write_tickets(&tickets, &mut output)?;
+            write_tickets(&tickets, &mut output)
+                .with_context(|| format!("cannot write {}", output.name()))?;
+            written = self.tokens.filter(|_| output.is_atomic());
             Ok(output.commit()?)
-        })?;
+        });
+        if let (Err(_), Some(path)) = (&added, written) {
+            // Those tokens admit nobody, and would stand in the way of a second try.
+            let _ = std::fs::remove_file(path);
+        }
+        let added = added?;
         ensure!(added > 0, "there is no device below the header");
         Ok(added)
     }

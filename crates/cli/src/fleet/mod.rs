@@ -6,16 +6,16 @@ mod demo;
 mod devices;
 mod operator;
 mod prover;
+mod simulate;
 mod status;
 
-use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use planecrypt_fleet::{Hex, JSON_VERSION, Refusal, Secret};
 
 pub use self::demo::demo;
-use crate::outcome::Outcome;
+use crate::outcome::{self, Outcome, warn};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -37,7 +37,7 @@ impl Command {
         };
         match result {
             Err(error) if matches!(error.downcast_ref(), Some(Refusal::Denied(_))) => {
-                eprintln!("planecrypt: {error:#}");
+                warn(format_args!("{error:#}"));
                 Ok(Outcome::Rejected)
             }
             other => other,
@@ -62,10 +62,8 @@ impl Format {
         } else {
             text.to_string()
         };
-        match writeln!(std::io::stdout(), "{}", text.trim_end()) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(Outcome::Success),
-        }
+        outcome::print(text.trim_end())?;
+        Ok(Outcome::Success)
     }
 }
 

@@ -1,9 +1,8 @@
 //! `fleet`: where the fleet is, and the commands that concern all of it.
 
-use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use planecrypt_engine::attest::Mode;
 use planecrypt_fleet::store::{Location, Store};
 use planecrypt_fleet::{DEFAULT_VERIFIER, export_table};
@@ -11,7 +10,7 @@ use planecrypt_io::{Access, Output};
 use serde_json::json;
 
 use super::{Format, daemons, devices, status};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,6 +81,12 @@ enum Command {
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
+    /// Copy the SQLite store, even while it is in use. The master key is not in the copy
+    Backup {
+        /// The new file
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
     /// Print the token of the API, the page and the metrics
     ApiToken {
         /// Replace it first
@@ -109,7 +114,7 @@ impl Args {
             Command::Init { mode } => {
                 Store::create(&location, mode)?;
                 if mode == Mode::P4dra {
-                    eprintln!("warning: a p4dra proof binds only half of the measurement");
+                    warn("warning: a p4dra proof binds only half of the measurement");
                 }
                 let ca = location.ca_path().display().to_string();
                 let text = format!(
@@ -123,17 +128,20 @@ impl Args {
             Command::Round(args) => args.run(&mut open()?, format),
             Command::Devices(command) => command.run(&mut open()?, format),
             Command::AddVerifier { name, output } => {
-                let mut output = Output::create(output, Access::Private)?;
-                output.write_all(open()?.certify_verifier(&name)?.as_bytes())?;
-                output.commit()?;
+                let mut store = open()?;
+                write_secrets(&output, |out| store.certify_verifier(&name, out))?;
                 Ok(Outcome::Success)
             }
             Command::Table { name, output } => {
-                let mut output = Output::create(output, Access::Private)?;
-                let count = export_table(&mut open()?, &name, &mut output)?;
-                anyhow::ensure!(count > 0, "verifier {name:?} has no enrolled device");
-                output.commit()?;
-                eprintln!("Wrote {}.", super::devices(count));
+                let mut store = open()?;
+                let known = store.summary()?.verifiers.iter().any(|it| it.name == name);
+                ensure!(known, "there is no verifier {name:?}");
+                let count = write_secrets(&output, |out| export_table(&mut store, &name, out))?;
+                warn(format_args!("wrote {}", super::devices(count)));
+                Ok(Outcome::Success)
+            }
+            Command::Backup { output } => {
+                open()?.back_up(&output)?;
                 Ok(Outcome::Success)
             }
             Command::ApiToken { rotate } => {
@@ -146,4 +154,11 @@ impl Args {
             }
         }
     }
+}
+
+fn write_secrets<T>(path: &Path, write: impl FnOnce(&mut Output) -> Result<T>) -> Result<T> {
+    let mut output = Output::create(path, Access::Private)?;
+    let value = write(&mut output).with_context(|| format!("cannot write {}", output.name()))?;
+    output.commit()?;
+    Ok(value)
 }

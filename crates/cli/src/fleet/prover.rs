@@ -1,21 +1,17 @@
 //! `prover`: the commands that run on a device.
 
-use std::io::BufWriter;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use planecrypt_engine::attest::Mode;
-use planecrypt_fleet::prover::{Admission, Enrolment, Keeper, Prover, Renewed, Simulation};
+use planecrypt_fleet::prover::{Admission, Enrolment, Keeper, Prover, Renewed};
 use planecrypt_fleet::{Id, Measurement, Stop, WirePort};
-use planecrypt_io::{Access, Output};
 use planecrypt_net::Interface;
 use serde_json::json;
 
-use super::{Format, devices, secret};
-use crate::outcome::Outcome;
-
-const NO_TPM: &str =
-    "warning: without a TPM the key lies on disk, and this resists no attacker with root";
+use super::simulate::Simulate;
+use super::{Format, secret};
+use crate::outcome::{Outcome, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -147,31 +143,6 @@ struct Enrol {
     source: Source,
 }
 
-#[derive(clap::Args)]
-struct Simulate {
-    /// How many devices
-    #[arg(long, value_name = "N")]
-    devices: u32,
-    /// The interface to answer on
-    #[arg(long, value_name = "IFACE", required_unless_present = "export")]
-    wire: Option<String>,
-    /// Instead of answering, write the devices as CSV for `fleet import`
-    #[arg(long, value_name = "FILE", conflicts_with = "wire")]
-    export: Option<PathBuf>,
-    /// How many run the wrong firmware
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    tampered: u32,
-    /// How many never answer
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    silent: u32,
-    /// Another seed, from 0 to 255, gives other devices
-    #[arg(long, default_value_t = 0)]
-    seed: u8,
-    /// The fleet's mode
-    #[arg(long, default_value_t)]
-    mode: Mode,
-}
-
 impl Args {
     pub fn run(self) -> Result<Outcome> {
         let Self {
@@ -218,7 +189,7 @@ impl Args {
 
 fn warn_without_tpm(keeper: &Keeper) {
     if matches!(keeper, Keeper::Files(_)) {
-        eprintln!("{NO_TPM}");
+        warn("warning: without a TPM the key lies on disk, and this resists no attacker with root");
     }
 }
 
@@ -228,9 +199,12 @@ fn report(renewed: &Renewed, format: Format) -> Result<Outcome> {
         new_key,
         allowed,
         present,
+        ..
     } = renewed;
     if !allowed.contains(present) {
-        eprintln!("warning: this device measures {present}, which the operator does not allow");
+        warn(format_args!(
+            "warning: this device measures {present}, which the operator does not allow"
+        ));
     }
     let key = if *new_key {
         "has a new key"
@@ -270,29 +244,5 @@ impl Enrol {
                 .transpose()?
                 .map(|interface| interface.mac),
         })
-    }
-}
-
-impl Simulate {
-    fn run(self, format: Format) -> Result<Outcome> {
-        let simulation = Simulation::new(self.seed, self.devices, self.tampered, self.silent)?;
-        if let Some(path) = self.export {
-            let mut output = Output::create(path, Access::Shared)?;
-            simulation.export(BufWriter::new(&mut output))?;
-            output.commit()?;
-            return Ok(Outcome::Success);
-        }
-        let port = WirePort::open(&self.wire.context("give --wire or --export")?, true)?;
-        let (tampered, silent) = (simulation.tampered(), simulation.silent());
-        let mut lines = vec![format!("Answering as {}.", devices(self.devices))];
-        lines.extend(tampered.iter().map(|name| format!("tampered {name}")));
-        lines.extend(silent.iter().map(|name| format!("silent   {name}")));
-        simulation.run(self.mode, &port, &Stop::default(), || {
-            let _ = format.print(
-                json!({ "tampered": tampered, "silent": silent }),
-                lines.join("\n"),
-            );
-        })?;
-        Ok(Outcome::Success)
     }
 }

@@ -53,6 +53,11 @@ fn bad_input_is_exit_2_with_its_cause() {
     refuses("fleet status nobody", "no device has the name or id");
     refuses("fleet round", "no enrolled device");
     refuses("fleet rotate", "--all");
+    refuses("fleet table east -o table.json", "there is no verifier");
+    refuses(
+        "fleet status --database postgres://u:a@b?5ec4e7=c@localhost",
+        "as %40",
+    );
     refuses("prover run --dir none --wire lo", "holds no prover");
 
     fs::write(site.path("list.csv"), "name\na\nb\na\n").unwrap();
@@ -97,4 +102,34 @@ fn a_table_for_a_switch_leaves_out_revoked_devices() {
         .map(|row| &row["id"].as_str().unwrap()[30..])
         .collect();
     assert_eq!((ids, &page["mode"]), (vec!["00", "02"], &"bound".into()));
+}
+
+#[test]
+fn every_file_that_holds_a_secret_is_private() {
+    let site = Site::new();
+    site.run("fleet init");
+    let (_controller, address) = site.serve();
+    site.run(&site.invite(&address, "a"));
+    let (id, key) = ("01".repeat(16), "ab".repeat(32));
+    site.run(&format!(
+        "prover install --dir b --id {id} --key {key} --file a.bin"
+    ));
+    // They must not inherit the mode of a file that they replace.
+    for (command, file) in [("add-verifier", "verifier.pem"), ("table", "table.json")] {
+        site.write(file, "");
+        site.run(&format!("fleet {command} -o {file}"));
+    }
+    for file in [
+        "a/key.json",
+        "a/identity.pem",
+        "b/key.json",
+        "verifier.pem",
+        "table.json",
+    ] {
+        assert_eq!(
+            site.path(file).metadata().unwrap().permissions().mode() & 0o777,
+            0o600,
+            "{file}"
+        );
+    }
 }

@@ -2,5 +2,6 @@
 #![cfg(feature = "fleet")]
 
 mod commands;
+mod compatibility;
 mod network;
 mod site;

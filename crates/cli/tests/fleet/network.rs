@@ -5,20 +5,11 @@ use std::time::{Duration, Instant};
 
 use planecrypt_engine::attest::{Credential, Mode};
 use planecrypt_fleet::prover::Simulation;
-use planecrypt_fleet::{Client, Port, WirePort};
-use planecrypt_testkit::Namespace;
+use planecrypt_fleet::{Client, Port, Stop, WirePort};
 use planecrypt_wire::attest::{BROADCAST, Challenge, Reply, Request};
 use serde_json::{Value, json};
 
-use crate::site::Site;
-
-fn hosts<const N: usize>() -> Option<[Namespace; N]> {
-    (0..N)
-        .map(|_| Namespace::new())
-        .collect::<Option<Vec<_>>>()?
-        .try_into()
-        .ok()
-}
+use crate::site::{Site, becomes, hosts};
 
 #[test]
 fn a_controller_attests_real_provers_through_a_verifier() {
@@ -147,27 +138,50 @@ fn a_controller_killed_in_mid_round_loses_no_enrolment_and_accepts_no_replay() {
     serve.process.0.wait().unwrap();
 
     let _prover = site.start(&devices, "prover run --dir late --wire eth0");
-    let _serve = site.start(
+    let serve = site.start(
         &controller,
-        "fleet serve --direct c0 --interval 1day --patience 2s --retries 1",
+        "fleet serve --direct c0 --interval 1day --patience 1h",
     );
     let after = next_challenge(&port);
     assert!(after.request > before.request && after.nonce != before.nonce);
-    send(0, before, before);
-    send(1, after, before);
-    send(2, after, after);
-    site.settles(&json!(["sim0-0000001"]), &json!(["sim0-0000000"]));
-    assert_eq!(site.json("fleet status late")["device"]["state"], "trusted");
-
-    let mut client = Client::new("http://127.0.0.1:7470").unwrap();
+    let replay = |open| {
+        send(0, before, before);
+        send(1, open, before);
+        send(2, open, open);
+    };
+    replay(after);
+    let mut client = Client::new("http://127.0.0.1:7470", None).unwrap();
     client.token = Some(site.run("fleet api-token"));
-    let (_, metrics) = controller.enter(|| client.send("GET", "/metrics", Vec::new()).unwrap());
-    let metrics = String::from_utf8(metrics).unwrap();
-    for count in [
-        "\"not_open\"} 1\n",
-        "\"wrong_proof\"} 1\n",
-        "\"accepted\"} 2\n",
-    ] {
-        assert!(metrics.contains(count), "{metrics}");
-    }
+    becomes([1, 1, 2], || {
+        let (_, text) = controller.enter(|| client.send("GET", "/metrics", Vec::new()).unwrap());
+        let text = String::from_utf8(text).unwrap();
+        ["not_open", "wrong_proof", "accepted"].map(|result| {
+            let (_, rest) = text.split_once(&format!("\"{result}\"}} ")).unwrap();
+            rest.lines().next().unwrap().parse::<u32>().unwrap()
+        })
+    });
+
+    // The same against rounds that end.
+    drop(serve);
+    let schedule = "--interval 1s --trust-for 1h --patience 200ms --retries 1";
+    let _serve = site.start(&controller, &format!("fleet serve --direct c0 {schedule}"));
+    let stop = Stop::default();
+    let answer = || {
+        while !stop.is_set() {
+            port.receive(Duration::from_millis(100), &mut |frames| {
+                let requests = frames.iter().filter_map(|frame| Request::parse(frame));
+                requests.for_each(|request| replay(request.challenge));
+            })?;
+        }
+        Ok(())
+    };
+    let watch = || {
+        site.settles(&json!(["sim0-0000001"]), &json!(["sim0-0000000"]));
+        Ok(())
+    };
+    stop.run_all(vec![Box::new(answer), Box::new(watch)])
+        .unwrap();
+    assert_eq!(site.json("fleet status sim0-0000000")["history"], json!([]));
+    let late = site.json("fleet status late")["history"].to_string();
+    assert!(late.contains("right proof"), "{late}");
 }

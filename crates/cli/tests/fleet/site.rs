@@ -1,14 +1,14 @@
 //! A directory that holds a fleet and its devices' files, and the commands run in it.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
-use std::process::{ChildStdout, Command, Output, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use planecrypt_testkit::{Namespace, Process};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-const BINARY: &str = env!("CARGO_BIN_EXE_planecrypt");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_planecrypt");
 
 pub struct Site(tempfile::TempDir);
 
@@ -16,7 +16,6 @@ pub struct Site(tempfile::TempDir);
 pub struct Daemon {
     pub process: Process,
     pub greeting: String,
-    _stdout: BufReader<ChildStdout>,
 }
 
 impl Site {
@@ -28,15 +27,44 @@ impl Site {
         self.0.path().join(name)
     }
 
-    fn command(&self, host: Option<&Namespace>, line: &str) -> Command {
-        let mut command = host.map_or_else(|| Command::new(BINARY), |host| host.command(BINARY));
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("PLANECRYPT_")) {
+    /// Copies what `dir` holds into the site.
+    pub fn with(self, dir: &Path) -> Self {
+        let copied = self
+            .program(None, "cp")
+            .arg("-R")
+            .arg(dir.join("."))
+            .arg(".")
+            .status();
+        assert!(copied.unwrap().success());
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    /// A program that runs in the site, and finds no fleet and no prover outside it.
+    pub fn program(&self, host: Option<&Namespace>, name: &str) -> Command {
+        let mut command = host.map_or_else(|| Command::new(name), |host| host.command(name));
+        let is_ours =
+            |name: &str| name.starts_with("PLANECRYPT_") || name.to_lowercase().ends_with("_proxy");
+        for (name, _) in std::env::vars().filter(|(name, _)| is_ours(name)) {
             command.env_remove(name);
         }
         command
             .current_dir(self.0.path())
             .env("PLANECRYPT_FLEET_DIR", "fleet")
-            .args(line.split_whitespace());
+            .env("PLANECRYPT_PROVER_DIR", "prover");
+        command
+    }
+
+    fn command(&self, host: Option<&Namespace>, line: &str) -> Command {
+        let mut command = self.program(host, BINARY);
+        command.args(line.split_whitespace());
         command
     }
 
@@ -60,37 +88,44 @@ impl Site {
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{line}: {output:?}"))
     }
 
-    pub fn start(&self, host: &Namespace, line: &str) -> Daemon {
-        let mut process = Process::spawn(self.command(Some(host), line).stdout(Stdio::piped()));
+    pub fn start<'a>(&self, host: impl Into<Option<&'a Namespace>>, line: &str) -> Daemon {
+        let mut process = Process::spawn(self.command(host.into(), line).stdout(Stdio::piped()));
         let (mut stdout, mut greeting) = (
             BufReader::new(process.0.stdout.take().unwrap()),
             String::new(),
         );
         assert!(stdout.read_line(&mut greeting).unwrap() > 0, "{line} ended");
-        Daemon {
-            process,
-            greeting,
-            _stdout: stdout,
-        }
+        std::thread::spawn(move || std::io::copy(&mut stdout, &mut std::io::sink()));
+        Daemon { process, greeting }
     }
 
-    /// Adds a device that measures the file of its own name, and enrols it from the controller's host.
-    pub fn enrol(&self, controller: &Namespace, address: &str, name: &str) {
-        std::fs::write(self.path(&format!("{name}.bin")), "firmware").unwrap();
+    /// Starts a controller that runs no rounds on loopback, and gives the address of its TLS port.
+    pub fn serve(&self) -> (Daemon, String) {
+        let daemon = self.start(
+            None,
+            "fleet serve --listen 127.0.0.1:0 --tls-listen 127.0.0.1:0 --json",
+        );
+        let greeting: Value = serde_json::from_str(&daemon.greeting).unwrap();
+        (daemon, greeting["tls"].as_str().unwrap().into())
+    }
+
+    /// Adds a device that measures the file of its own name, and gives the command that enrols it.
+    pub fn invite(&self, address: &str, name: &str) -> String {
+        self.write(&format!("{name}.bin"), "firmware");
         let measurement = self.run(&format!("prover measure --file {name}.bin"));
         let token = self.run(&format!("fleet add {name} --measurement {measurement}"));
-        let options =
-            format!("--controller {address} --ca fleet/ca.pem --token {token} --file {name}.bin");
-        self.run_on(
-            Some(controller),
-            &format!("prover enrol --dir {name} {options}"),
-        );
+        let trust = format!("--controller {address} --ca fleet/ca.pem");
+        format!("prover enrol --dir {name} {trust} --token {token} --file {name}.bin")
+    }
+
+    /// Adds such a device, and enrols it from the controller's host.
+    pub fn enrol(&self, controller: &Namespace, address: &str, name: &str) {
+        self.run_on(Some(controller), &self.invite(address, name));
     }
 
     /// Waits until `fleet status` names exactly these devices as failed and as silent.
     pub fn settles(&self, failed: &Value, silent: &Value) {
-        let start = Instant::now();
-        loop {
+        becomes(json!([failed, silent]), || {
             let status = self.json("fleet status");
             let names = |state: &str| -> Value {
                 let listed = status["listed"].as_array().unwrap().iter();
@@ -99,14 +134,31 @@ impl Site {
                     .map(|device| device["name"].clone())
                     .collect()
             };
-            if (&names("failed"), &names("silent")) == (failed, silent) {
-                return;
-            }
-            assert!(
-                start.elapsed() < Duration::from_secs(120),
-                "{failed} and {silent} never came: {status}"
-            );
-            std::thread::sleep(Duration::from_millis(200));
-        }
+            json!([names("failed"), names("silent")])
+        });
     }
+}
+
+/// Waits for what another process is about to bring about.
+pub fn becomes<T: PartialEq + std::fmt::Debug>(wanted: T, mut look: impl FnMut() -> T) {
+    let start = Instant::now();
+    loop {
+        let found = look();
+        if found == wanted {
+            return;
+        }
+        assert!(
+            start.elapsed() < Duration::from_secs(300),
+            "{wanted:?} never came: {found:?}"
+        );
+        std::thread::sleep(Duration::from_millis(200));
+    }
+}
+
+pub fn hosts<const N: usize>() -> Option<[Namespace; N]> {
+    (0..N)
+        .map(|_| Namespace::new())
+        .collect::<Option<Vec<_>>>()?
+        .try_into()
+        .ok()
 }

@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use self::asking::Asking;
+use self::asking::{Asking, max_attempts};
 use self::roster::Roster;
 pub(crate) use self::tally::Fates;
 use self::tally::Tally;
+use crate::log::Complaints;
 use crate::model::check_name;
 use crate::port::{POLL, Port};
-use crate::stop::{Complaints, Stop};
+use crate::stop::Stop;
 use crate::store::{Round, Store};
 
 /// What is at the other end of a controller's port.
@@ -37,9 +38,9 @@ pub struct Policy {
     pub trust_for: Duration,
     /// The replies a second to aim for.
     pub rate: NonZeroU32,
-    /// How long to wait after the last reply was due, at each attempt.
+    /// How long to wait after the last reply was due or came, at each attempt.
     pub patience: Duration,
-    /// How often to ask again. There is always one retry, which a rollout needs.
+    /// How often to ask again, at least. There is always one retry, which a rollout needs.
     pub retries: u8,
     /// Ask each device by itself, for provers that cannot spread their replies.
     pub unicast: bool,
@@ -73,6 +74,8 @@ pub struct Controller {
     link: Link,
     policy: Policy,
     roster: Roster,
+    /// Set after a round of one device, so that a queue of those cannot starve the schedule.
+    all_first: bool,
 }
 
 impl Controller {
@@ -95,6 +98,7 @@ impl Controller {
             link,
             policy,
             roster,
+            all_first: false,
         })
     }
 
@@ -142,14 +146,15 @@ impl Controller {
         Ok(())
     }
 
-    /// Runs the oldest round that has been ordered, if there is one, and stores its results.
+    /// Runs the next round that has been ordered, if there is one, and stores its results.
     pub fn next_round(&mut self, stop: &Stop) -> Result<Option<Round>> {
-        let Some(order) = self.store.take_order(&self.verifier)? else {
+        let Some(order) = self.store.take_order(&self.verifier, self.all_first)? else {
             return Ok(None);
         };
+        self.all_first = order.seq.is_some();
         self.store.end_rollouts()?;
         // In this order, a change that the roster misses bars the round from judging that device.
-        let first = self.store.reserve_requests(self.policy.attempts())?;
+        let first = self.store.reserve_requests(max_attempts(&self.policy))?;
         self.roster.catch_up(&mut self.store, &self.verifier)?;
 
         let mut asking = Asking {
@@ -159,6 +164,7 @@ impl Controller {
             stop,
             tally: Tally::idle(&self.roster, self.link, &self.fates),
             fleet_size: self.roster.devices.len(),
+            started: Instant::now(),
         };
         asking.tally.ask(order.seq);
         asking.run(first)?;

@@ -107,6 +107,11 @@ impl<'a> Tally<'a> {
         self.open.push(challenge);
     }
 
+    /// How many devices have given no right proof yet.
+    pub fn missing(&self) -> usize {
+        self.awaited
+    }
+
     pub fn is_complete(&self) -> bool {
         self.awaited == 0
     }

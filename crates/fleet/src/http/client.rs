@@ -1,5 +1,6 @@
 //! One request on one connection, with a deadline.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,8 +18,9 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
+use crate::files;
 use crate::model::Refusal;
-use crate::{files, tls};
+use crate::tls::{self, Identity};
 
 const MAX_RESPONSE: usize = 64 << 20;
 
@@ -33,19 +35,20 @@ pub struct Client {
 }
 
 impl Client {
-    /// A client of the server in `url`. HTTPS is checked against the system's authorities.
-    pub fn new(url: &str) -> Result<Self> {
+    /// A client of the server in `url`. HTTPS is checked against `ca`, or the system's authorities.
+    pub fn new(url: &str, ca: Option<&Path>) -> Result<Self> {
         let url: Uri = url.parse().context("bad URL")?;
         let tls = match url.scheme_str() {
             Some("http") => None,
-            Some("https") => Some(tls::client(tls::system_roots(), None)?),
+            Some("https") => Some(tls::client(tls::roots(ca)?, None)?),
             _ => bail!("a URL begins with http:// or https://"),
         };
         Self::with(url, tls)
     }
 
     /// A client of the controller's TLS port at `address`, which is HOST:PORT.
-    pub(crate) fn controller(address: &str, tls: ClientConfig) -> Result<Self> {
+    pub(crate) fn controller(address: &str, ca: &Path, identity: Option<Identity>) -> Result<Self> {
+        let tls = tls::client(tls::read_roots(ca)?, identity)?;
         let url = format!("https://{}", address.trim_start_matches("https://")).parse::<Uri>();
         let url = url.ok().filter(|url| url.port().is_some());
         Self::with(

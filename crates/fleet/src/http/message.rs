@@ -42,9 +42,8 @@ impl Request {
         let Some((_, value)) = pairs.find(|(key, value)| key == name && !value.is_empty()) else {
             return Ok(None);
         };
-        let invalid = |why: &dyn std::fmt::Display| Refusal::Invalid(format!("{name}: {why}"));
-        anyhow::ensure!(!value.contains('\0'), invalid(&"holds a null character"));
-        Ok(Some(value.parse().map_err(|error| invalid(&error))?))
+        let invalid = |why| Refusal::Invalid(format!("{name}: {why}"));
+        Ok(Some(value.parse().map_err(invalid)?))
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
@@ -77,8 +76,9 @@ impl Response {
             Some(Refusal::Invalid(why)) => (400, why.as_str()),
             Some(Refusal::Denied(why)) => (401, why.as_str()),
             Some(Refusal::NotFound(why)) => (404, why.as_str()),
+            Some(Refusal::Busy(why)) => (503, why.as_str()),
             None => {
-                eprintln!("cannot answer a request: {error:#}");
+                crate::log::say(format_args!("cannot answer a request: {error:#}"));
                 (500, "internal error: see the controller's log")
             }
         };

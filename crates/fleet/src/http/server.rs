@@ -19,22 +19,34 @@ use super::{Request, Response};
 use crate::model::Refusal;
 use crate::stop::Stop;
 
+const MAX_HEAD: usize = 16 << 10;
 const MAX_BODY: usize = 16 << 10;
 const MAX_CONNECTIONS: usize = 256;
-/// Each handler thread may hold a connection to the store.
-const HANDLER_THREADS: usize = 4;
-/// For the handshake, for a request's head and for its body, each.
-const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Each handler may hold a connection to the store.
+const MAX_HANDLERS: usize = 4;
+/// For the handshake, the request's head, its body and the wait for a handler, each.
+const STEP_TIMEOUT: Duration = Duration::from_secs(10);
+/// Cuts off a client that does not take its answer. A connection carries one request, so this
+/// never ends an honest one halfway.
+const CONNECTION_LIFE: Duration = Duration::from_secs(60);
 const STOP_POLL: Duration = Duration::from_millis(100);
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-type Handler = Arc<dyn Fn(&Request) -> Result<Response> + Send + Sync>;
+type Answer = dyn Fn(&Request) -> Result<Response> + Send + Sync;
+
+/// What a port's connections share.
+struct Service {
+    tls: Option<TlsAcceptor>,
+    answer: Box<Answer>,
+    handlers: Arc<Semaphore>,
+    step_timeout: Duration,
+    connection_life: Duration,
+}
 
 pub struct Server {
     listener: std::net::TcpListener,
-    tls: Option<TlsAcceptor>,
-    handler: Handler,
+    service: Service,
 }
 
 impl Server {
@@ -48,8 +60,13 @@ impl Server {
         listener.set_nonblocking(true)?;
         Ok(Self {
             listener,
-            tls: tls.map(|config| Arc::new(config).into()),
-            handler: Arc::new(handler),
+            service: Service {
+                tls: tls.map(|config| Arc::new(config).into()),
+                answer: Box::new(handler),
+                handlers: Arc::new(Semaphore::new(MAX_HANDLERS)),
+                step_timeout: STEP_TIMEOUT,
+                connection_life: CONNECTION_LIFE,
+            },
         })
     }
 
@@ -59,11 +76,11 @@ impl Server {
 
     pub fn run(self, stop: &Stop) -> Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread()
-            .max_blocking_threads(HANDLER_THREADS)
             .enable_all()
             .build()?;
-        // The handler's last owner must not be a task: dropping a PostgreSQL client blocks.
-        let result = runtime.block_on(accept(self.listener, self.tls, &self.handler, stop));
+        // The service's last owner must not be a task: dropping a PostgreSQL client blocks.
+        let service = Arc::new(self.service);
+        let result = runtime.block_on(accept(self.listener, &service, stop));
         drop(runtime);
         result
     }
@@ -71,8 +88,7 @@ impl Server {
 
 async fn accept(
     listener: std::net::TcpListener,
-    tls: Option<TlsAcceptor>,
-    handler: &Handler,
+    service: &Arc<Service>,
     stop: &Stop,
 ) -> Result<()> {
     let listener = TcpListener::from_std(listener)?;
@@ -83,10 +99,10 @@ async fn accept(
         };
         match timeout(STOP_POLL, listener.accept()).await {
             Ok(Ok((stream, _))) => {
-                let (tls, handler) = (tls.clone(), handler.clone());
+                let service = service.clone();
                 tokio::spawn(async move {
-                    // A client that breaks off harms only itself; one that lingers is cut off.
-                    let _ = timeout(3 * CLIENT_TIMEOUT, connection(stream, tls, handler)).await;
+                    // A client that breaks off harms only itself.
+                    let _ = timeout(service.connection_life, connection(stream, &service)).await;
                     drop(permit);
                 });
             }
@@ -98,55 +114,73 @@ async fn accept(
     Ok(())
 }
 
-async fn connection(stream: TcpStream, tls: Option<TlsAcceptor>, handler: Handler) -> Result<()> {
+async fn connection(stream: TcpStream, service: &Arc<Service>) -> Result<()> {
     stream.set_nodelay(true)?;
-    let Some(tls) = tls else {
-        return requests(stream, None, handler).await;
+    let Some(tls) = &service.tls else {
+        return exchange(stream, None, service).await;
     };
-    let stream = timeout(CLIENT_TIMEOUT, tls.accept(stream)).await??;
+    let stream = timeout(service.step_timeout, tls.accept(stream)).await??;
     let chain = stream.get_ref().1.peer_certificates();
     let certificate = chain
         .and_then(<[_]>::first)
         .map(|certificate| certificate.to_vec());
-    requests(stream, certificate, handler).await
+    exchange(stream, certificate, service).await
 }
 
-async fn requests(
+async fn exchange(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     certificate: Option<Vec<u8>>,
-    handler: Handler,
+    service: &Arc<Service>,
 ) -> Result<()> {
-    let service =
-        hyper::service::service_fn(|request| answer(request, certificate.clone(), handler.clone()));
+    let answer = hyper::service::service_fn(|request| {
+        let (certificate, service) = (certificate.clone(), service.clone());
+        async move { framed(handle(request, certificate, service).await) }
+    });
     let mut builder = hyper::server::conn::http1::Builder::new();
     builder
         .timer(TokioTimer::new())
-        .header_read_timeout(CLIENT_TIMEOUT);
+        .header_read_timeout(service.step_timeout)
+        .max_buf_size(MAX_HEAD)
+        .keep_alive(false);
     Ok(builder
-        .serve_connection(TokioIo::new(stream), service)
+        .serve_connection(TokioIo::new(stream), answer)
         .await?)
 }
 
-async fn answer(
+async fn handle(
     request: hyper::Request<Incoming>,
     certificate: Option<Vec<u8>>,
-    handler: Handler,
-) -> Result<hyper::Response<Full<Bytes>>> {
+    service: Arc<Service>,
+) -> Result<Response> {
     let (head, body) = request.into_parts();
-    let result = match timeout(CLIENT_TIMEOUT, Limited::new(body, MAX_BODY).collect()).await? {
-        Ok(body) => {
-            let body = body.to_bytes();
-            tokio::task::spawn_blocking(move || {
-                handler(&Request {
-                    head,
-                    body,
-                    certificate,
-                })
-            })
-            .await?
-        }
-        Err(_) => Err(Refusal::Invalid(format!("a body has at most {MAX_BODY} bytes")).into()),
+    let body = timeout(service.step_timeout, Limited::new(body, MAX_BODY).collect())
+        .await
+        .map_err(|_| Refusal::Invalid("the body did not come in time".into()))?
+        .map_err(|_| {
+            Refusal::Invalid(format!(
+                "a body must be whole, and at most {MAX_BODY} bytes"
+            ))
+        })?
+        .to_bytes();
+    // Work that has been spawned outlives its client, so the queue is here, where it does not.
+    let permit = timeout(
+        service.step_timeout,
+        service.handlers.clone().acquire_owned(),
+    )
+    .await
+    .map_err(|_| Refusal::Busy("the controller is busy: try again later".into()))??;
+    let answer = move || {
+        let _permit = permit;
+        (service.answer)(&Request {
+            head,
+            body,
+            certificate,
+        })
     };
+    tokio::task::spawn_blocking(answer).await?
+}
+
+fn framed(result: Result<Response>) -> Result<hyper::Response<Full<Bytes>>> {
     let response = result.unwrap_or_else(|error| Response::error(&error));
     let mut builder = hyper::Response::builder()
         .status(response.status)
@@ -159,3 +193,6 @@ async fn answer(
     }
     Ok(builder.body(Full::new(response.body))?)
 }
+
+#[cfg(test)]
+mod tests;

@@ -59,17 +59,16 @@ impl List {
             "this is a workbook: save it as \"CSV UTF-8\""
         );
         let (text, _, damaged) = UTF_8.decode(bytes);
-        if damaged {
-            let before = text
-                .split(char::REPLACEMENT_CHARACTER)
-                .next()
-                .unwrap_or_default();
-            let line = before.matches('\n').count() + 1;
+        let text = Zeroizing::new(with_unix_line_ends(&text));
+        // Null characters are the mark of UTF-16 without a byte-order mark, or of no text at all.
+        let damage = damaged
+            .then(|| text.find(char::REPLACEMENT_CHARACTER))
+            .flatten();
+        if let Some(place) = damage.or(text.find('\0')) {
+            let line = text[..place].matches('\n').count() + 1;
             bail!("line {line}: the text is not UTF-8: save the file as \"CSV UTF-8\"");
         }
-        // With one kind of line end, the lines that errors name are those that an editor shows.
-        let unix = Zeroizing::new(text.replace("\r\n", "\n"));
-        Ok(Self(unix.replace('\r', "\n").into()))
+        Ok(Self(text))
     }
 
     /// The devices, in whichever of the two formats the list has.
@@ -88,6 +87,17 @@ impl List {
             spreadsheet::rows(&self.0, defaults)
         }
     }
+}
+
+/// With one kind of line end, the lines that errors name are those that an editor shows.
+fn with_unix_line_ends(text: &str) -> String {
+    let (mut unix, mut pieces) = (String::with_capacity(text.len()), text.split('\r'));
+    unix.extend(pieces.next());
+    for piece in pieces {
+        unix.push('\n');
+        unix.push_str(piece.strip_prefix('\n').unwrap_or(piece));
+    }
+    unix
 }
 
 fn is_blank_or_comment(line: &str) -> bool {

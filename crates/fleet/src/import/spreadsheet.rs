@@ -1,6 +1,8 @@
 //! CSV with a header, as spreadsheets save it.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::io::Read;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use zeroize::Zeroizing;
 
@@ -11,6 +13,11 @@ use crate::store::NewDevice;
 /// How far down a file the header may be, below titles and notes.
 const HEADER_SEARCH_ROWS: usize = 20;
 const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A spreadsheet's own limit.
+const MAX_COLUMNS: usize = 16_384;
+/// Follows the text, which holds no null character. The CSV reader lets a quotation run to the end
+/// of its input without a word; this is then the end of a cell, and otherwise a row by itself.
+const END: &str = "\0";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
@@ -38,25 +45,54 @@ impl Column {
 }
 
 /// The columns that a file's header names. Others are ignored.
-struct Header(Vec<Option<Column>>);
+struct Header {
+    width: usize,
+    known: Vec<(usize, Column)>,
+}
 
 impl Header {
-    fn has(&self, column: Column) -> bool {
-        self.0.contains(&Some(column))
+    fn of(record: &StringRecord) -> Self {
+        let headings = record.iter().take(MAX_COLUMNS).enumerate();
+        Self {
+            width: record.len(),
+            known: headings
+                .filter_map(|(place, it)| Some((place, Column::of(it)?)))
+                .collect(),
+        }
+    }
+
+    fn place(&self, column: Column) -> Option<usize> {
+        self.known
+            .iter()
+            .find(|(_, it)| *it == column)
+            .map(|(place, _)| *place)
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.width <= MAX_COLUMNS,
+            "a list has at most {MAX_COLUMNS} columns"
+        );
+        for &(place, column) in &self.known {
+            ensure!(
+                self.place(column) == Some(place),
+                "column {} of the header repeats an earlier one",
+                place + 1
+            );
+        }
+        Ok(())
     }
 
     fn device(&self, record: &StringRecord, line: u64, defaults: &Defaults) -> Result<NewDevice> {
-        let extra = record
-            .iter()
-            .skip(self.0.len())
-            .any(|cell| !cell.is_empty());
+        let extra = record.iter().skip(self.width).any(|cell| !cell.is_empty());
         ensure!(
             !extra,
             "the row has more cells than the header (is a separator in a name not quoted?)"
         );
         let cell = |column| {
-            let place = self.0.iter().position(|&heading| heading == Some(column))?;
-            record.get(place).filter(|text| !text.is_empty())
+            record
+                .get(self.place(column)?)
+                .filter(|text| !text.is_empty())
         };
         let id: Option<Id> = cell(Column::Id).map(hex_cell).transpose().context("id")?;
         let key = cell(Column::Key).map(hex_cell).transpose().context("key")?;
@@ -110,7 +146,8 @@ pub fn rows<'a>(text: &'a str, defaults: &'a Defaults) -> Result<Rows<'a>> {
             .has_headers(false)
             .flexible(true)
             .trim(Trim::All);
-        builder.from_reader(text.as_bytes()).into_records()
+        let input = text.as_bytes().chain(&b"\n"[..]).chain(END.as_bytes());
+        builder.from_reader(input).into_records()
     };
     // The header is the first of the top rows with the most headings that we know.
     let candidates = SEPARATORS.into_iter().flat_map(|separator| {
@@ -118,45 +155,40 @@ pub fn rows<'a>(text: &'a str, defaults: &'a Defaults) -> Result<Rows<'a>> {
             .take(HEADER_SEARCH_ROWS)
             .map_while(Result::ok)
             .enumerate();
-        top.map(move |(row, record)| {
-            (
-                separator,
-                row,
-                Header(record.iter().map(Column::of).collect()),
-            )
-        })
+        top.map(move |(row, record)| (separator, row, Header::of(&record)))
     });
     let (separator, row, header) = candidates
-        .filter(|(.., header)| header.has(Column::Name) || header.has(Column::Id))
-        .min_by_key(|(_, row, header)| (std::cmp::Reverse(header.0.iter().flatten().count()), *row))
+        .filter(|(.., header)| {
+            header
+                .place(Column::Name)
+                .or(header.place(Column::Id))
+                .is_some()
+        })
+        .min_by_key(|(_, row, header)| (std::cmp::Reverse(header.known.len()), *row))
         .context("no header row with a `name` or an `id` column")?;
-    for (place, column) in header.0.iter().enumerate() {
-        let repeated = column.is_some() && header.0[..place].contains(column);
-        ensure!(
-            !repeated,
-            "column {} of the header repeats an earlier one",
-            place + 1
-        );
-    }
-    let rows = records(separator)
-        .skip(row + 1)
-        .filter_map(move |record| match record {
-            Ok(record) if record.iter().all(str::is_empty) => None,
-            Ok(record) => {
-                // The reader's position is before any empty lines that it skipped.
-                let line = record.position().map_or(0, |start| {
-                    let skipped = text.as_bytes()[start.byte() as usize..]
-                        .iter()
-                        .take_while(|&&byte| byte == b'\n');
-                    start.line() + skipped.count() as u64
-                });
-                Some(
-                    header
-                        .device(&record, line, defaults)
-                        .with_context(|| format!("line {line}")),
-                )
-            }
-            Err(error) => Some(Err(error.into())),
-        });
-    Ok(Box::new(rows))
+    header.check()?;
+    let device = move |record: StringRecord| {
+        if record.iter().all(|cell| cell.is_empty() || cell == END) {
+            return None;
+        }
+        let line = line_of(&record, text);
+        let device = if record.iter().any(|cell| cell.ends_with(END)) {
+            Err(anyhow!("a quotation mark is never closed"))
+        } else {
+            header.device(&record, line, defaults)
+        };
+        Some(device.with_context(|| format!("line {line}")))
+    };
+    let rows = records(separator).skip(row + 1);
+    Ok(Box::new(rows.filter_map(move |record| {
+        record.map_or_else(|it| Some(Err(it.into())), &device)
+    })))
+}
+
+fn line_of(record: &StringRecord, text: &str) -> u64 {
+    record.position().map_or(0, |start| {
+        // The reader's position is before any empty lines that it skipped.
+        let rest = text.bytes().skip(start.byte() as usize);
+        start.line() + rest.take_while(|&byte| byte == b'\n').count() as u64
+    })
 }

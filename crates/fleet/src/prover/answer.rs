@@ -1,5 +1,6 @@
 //! Answers requests on a port.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,15 +9,26 @@ use planecrypt_wire::attest::{Challenge, Mac, Op, Proof, Reply, Request};
 use planecrypt_wire::ethernet::SOURCE;
 
 use super::{KEY, Prover};
+use crate::log::{Complaints, say};
 use crate::model::random;
-use crate::port::{POLL, Port};
-use crate::stop::{Complaints, Stop};
+use crate::port::{POLL, Port, drain};
+use crate::stop::Stop;
 
-/// With more requests than this waiting, the soonest is answered early. None is ever crowded out.
+/// With more requests than this waiting, the soonest is answered early, so that none is crowded out
+/// while the prover can keep up.
 const MAX_WAITING: usize = 32;
+/// Past this many, the oldest are dropped. Otherwise a TPM would take hours over a short flood.
+const MAX_BACKLOG: usize = 2 * MAX_WAITING;
+const LOG_INTERVAL: Duration = Duration::from_secs(60);
+
+struct Waiting {
+    due: Instant,
+    challenge: Challenge,
+    asker: Mac,
+}
 
 /// The request in `frame`, and who asks.
-pub(super) fn request_in(frame: &[u8]) -> Option<(Request, Mac)> {
+pub(crate) fn request_in(frame: &[u8]) -> Option<(Request, Mac)> {
     Op::of(frame).ok().filter(|&op| op == Op::Request)?;
     Some((Request::parse(frame)?, frame[SOURCE].try_into().ok()?))
 }
@@ -26,36 +38,49 @@ impl Prover {
     pub fn run(&self, port: &dyn Port, stop: &Stop) -> Result<()> {
         let id = self.id()?.0;
         let mut complaints = Complaints::default();
-        // The soonest is last.
-        let mut waiting: Vec<(Instant, Challenge, Mac)> = Vec::new();
+        let mut waiting = VecDeque::<Waiting>::new();
+        let (mut dropped, mut logged) = (0_u64, None::<(u64, Instant)>);
         while !stop.is_set() {
-            let until_due =
-                |(due, ..): &(Instant, _, _)| due.saturating_duration_since(Instant::now());
-            let mut requests = Vec::new();
-            port.receive(
-                waiting.last().map_or(POLL, until_due).min(POLL),
-                &mut |frames| {
-                    requests.extend(frames.iter().filter_map(|frame| request_in(frame)));
-                },
-            )?;
-            for (request, asker) in requests {
-                if request.target.is_none_or(|target| target == id) {
-                    let share = f64::from(u32::from_le_bytes(random()?)) / f64::from(u32::MAX);
-                    let delay = Duration::from_millis(request.spread_ms.into()).mul_f64(share);
-                    waiting.push((Instant::now() + delay, request.challenge, asker));
+            let soonest = waiting.iter().enumerate().min_by_key(|(_, it)| it.due);
+            let mut timeout = POLL;
+            if let Some((place, next)) = soonest {
+                timeout = timeout.min(next.due.saturating_duration_since(Instant::now()));
+                if timeout.is_zero() || waiting.len() > MAX_WAITING {
+                    // A device that cannot prove says so with a wrong proof, and shows as failed.
+                    let proof = complaints.note("proving", self.prove(next.challenge));
+                    let proof = proof.unwrap_or_default();
+                    let frame = Reply::frame(next.asker, port.mac(), next.challenge, &id, &proof);
+                    port.send(&mut [&frame[..]].into_iter());
+                    waiting.remove(place);
+                    timeout = Duration::ZERO;
                 }
             }
-            waiting.sort_by_key(|&(due, ..)| std::cmp::Reverse(due));
-            while let Some(next @ &(_, challenge, asker)) = waiting.last()
-                && (until_due(next).is_zero() || waiting.len() > MAX_WAITING)
-            {
-                waiting.pop();
-                // A device that cannot prove says so with a wrong proof, and shows as failed.
-                let proof = complaints
-                    .note("proving", self.prove(challenge))
-                    .unwrap_or_default();
-                let frame = Reply::frame(asker, port.mac(), challenge, &id, &proof);
-                port.send(&mut [&frame[..]].into_iter());
+            let share = f64::from(u32::from_le_bytes(random()?)) / f64::from(u32::MAX);
+            drain(port, timeout, |frames| {
+                let requests = frames.iter().filter_map(|frame| request_in(frame));
+                for (request, asker) in
+                    requests.filter(|(it, _)| it.target.is_none_or(|it| it == id))
+                {
+                    let delay = Duration::from_millis(request.spread_ms.into()).mul_f64(share);
+                    let (due, challenge) = (Instant::now() + delay, request.challenge);
+                    waiting.push_back(Waiting {
+                        due,
+                        challenge,
+                        asker,
+                    });
+                    if waiting.len() > MAX_BACKLOG {
+                        waiting.pop_front();
+                        dropped += 1;
+                    }
+                }
+            })?;
+            if logged.map_or(dropped > 0, |(count, at)| {
+                dropped > count && at.elapsed() > LOG_INTERVAL
+            }) {
+                say(format_args!(
+                    "requests dropped for overload so far: {dropped}"
+                ));
+                logged = Some((dropped, Instant::now()));
             }
         }
         Ok(())

@@ -4,6 +4,7 @@
 //! side crashes, the next renewal finishes the job.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,16 +12,18 @@ use planecrypt_wire::attest::Mac;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{KEY, Keeper, Prover};
+use super::{KEY, Keeper, Prover, lock};
 use crate::files;
 use crate::http::Client;
 use crate::model::{Hex, JSON_VERSION, Measurement, Secret};
 use crate::protocol::{self, DeviceCall, Join, Joined, Provision, possession};
-use crate::tls::{self, ClientKey, Identity};
+use crate::tls::{ClientKey, Identity};
 
 const CA: &str = "ca.pem";
 const IDENTITY: &str = "identity.pem";
 const NEXT_KEY: &str = "next-key.json";
+/// More than a device's files take, on any file system.
+const STATE_BYTES: usize = 64 << 10;
 
 /// How a device shows the controller who it is.
 pub enum Admission {
@@ -52,6 +55,7 @@ pub struct Enrolment {
 }
 
 /// How a renewal came out.
+#[non_exhaustive]
 pub struct Renewed {
     /// The device's name.
     pub name: String,
@@ -76,10 +80,7 @@ pub(super) struct Contact {
 impl Contact {
     fn client(&self, dir: &Path, ca: &Path) -> Result<Client> {
         let identity = Identity::read(&dir.join(&self.certificate), &dir.join(&self.key))?;
-        Client::controller(
-            &self.controller,
-            tls::client(tls::read_roots(ca)?, Some(identity))?,
-        )
+        Client::controller(&self.controller, ca, Some(identity))
     }
 
     fn call(&self, proof: Option<Hex<32>>) -> DeviceCall {
@@ -105,7 +106,10 @@ impl Prover {
         // Whatever can fail here must fail before the token is spent.
         keeper.keep(&Secret::generate()?, &[keeper.measure()?])?;
         files::create_private_dir(dir)?;
-        tempfile::tempfile_in(dir).with_context(|| format!("cannot write in {}", dir.display()))?;
+        let (lock, authorities) = (lock(dir)?, files::read(&ca)?);
+        tempfile::tempfile_in(dir)
+            .and_then(|mut probe| probe.write_all(&vec![0; STATE_BYTES + authorities.len()]))
+            .with_context(|| format!("cannot write in {}", dir.display()))?;
 
         let contact = |name, certificate, key| Contact {
             controller: controller.clone(),
@@ -135,7 +139,7 @@ impl Prover {
                 contact
             }
         };
-        files::write_private(&dir.join(CA), &files::read(&ca)?)?;
+        files::write_private(&dir.join(CA), &authorities)?;
         for stale in [KEY, NEXT_KEY]
             .map(|name| dir.join(name))
             .iter()
@@ -143,8 +147,11 @@ impl Prover {
         {
             fs::remove_file(stale)?;
         }
-        let renewed = Self::create(dir, keeper, Some(contact))?.renew();
-        renewed.context("admitted, but without a key yet (`planecrypt prover renew` tries again)")
+        let prover = Self::create(dir, keeper, Some(contact))?;
+        drop(lock);
+        prover
+            .renew()
+            .context("admitted, but without a key yet (`planecrypt prover renew` tries again)")
     }
 
     /// Fetches any new key, and seals the key for the measurements that the operator allows.
@@ -152,11 +159,12 @@ impl Prover {
         let contact = self.settings.contact.as_ref();
         let contact =
             contact.context("this device's key was installed by hand, not by a controller")?;
+        let _lock = lock(&self.dir)?;
         let client = contact.client(&self.dir, &self.dir.join(CA))?;
         let confirm = |proof| {
             client.call::<IgnoredAny>(protocol::CONFIRM, &contact.call(Some(proof)))?;
             fs::rename(self.dir.join(NEXT_KEY), self.dir.join(KEY))?;
-            anyhow::Ok(fs::File::open(&self.dir)?.sync_all()?)
+            files::sync(&self.dir)
         };
         let held = |name| {
             let file = self
@@ -207,7 +215,7 @@ fn join(dir: &Path, controller: &str, ca: &Path, token: Secret) -> Result<String
         token,
         public_key: Hex(key.public().try_into()?),
     };
-    let client = Client::controller(controller, tls::client(tls::read_roots(ca)?, None)?)?;
+    let client = Client::controller(controller, ca, None)?;
     let joined: Joined = client.call(protocol::JOIN, &join)?;
     files::write_private(
         &dir.join(IDENTITY),

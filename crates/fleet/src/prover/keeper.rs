@@ -15,6 +15,7 @@ use crate::model::{Hex, Measurement, Secret, sha256};
 /// What a device's proofs rest on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Keeper {
     /// The measurement is the SHA-256 of these files' SHA-256 hashes, in order, and the key lies on
     /// disk. This resists no attacker with root.

@@ -7,15 +7,18 @@ mod simulate;
 #[cfg(feature = "tpm")]
 mod tpm;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use planecrypt_engine::attest::Mode;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::answer::request_in;
 pub use self::enrol::{Admission, Enrolment, Renewed};
 pub use self::keeper::Keeper;
 use self::keeper::Kept;
+pub(crate) use self::simulate::Provers;
 pub use self::simulate::Simulation;
 use crate::files;
 use crate::model::{Id, JSON_VERSION, Measurement, Secret, mode_name};
@@ -64,6 +67,8 @@ impl Prover {
 
     /// Sets up a device whose key the operator has imported. A TPM seals it for the present state.
     pub fn install(dir: &Path, keeper: Keeper, mode: Mode, id: Id, key: &Secret) -> Result<Self> {
+        files::create_private_dir(dir)?;
+        let _lock = lock(dir)?;
         ensure!(
             !dir.join(KEY).exists(),
             "{} holds a key already",
@@ -91,13 +96,13 @@ impl Prover {
             matches!(self.keeper(), Keeper::Tpm { .. }),
             "only a key in a TPM is sealed"
         );
+        let _lock = lock(&self.dir)?;
         let file = self.key_file(KEY)?;
         let (key, present) = self.unlock(&file)?;
         self.store_key(KEY, file.mode, file.id, &key, &[next, present])
     }
 
     fn create(dir: &Path, keeper: Keeper, contact: Option<enrol::Contact>) -> Result<Self> {
-        files::create_private_dir(dir)?;
         let settings = Settings {
             version: JSON_VERSION,
             keeper,
@@ -136,4 +141,11 @@ impl Prover {
         };
         files::write_json(&self.dir.join(name), &file)
     }
+}
+
+/// Makes those who change a device's files take turns. Otherwise one could write the old key back
+/// over the one that another has just confirmed.
+fn lock(dir: &Path) -> Result<File> {
+    let locked = File::open(dir).and_then(|file| file.lock().map(|()| file));
+    locked.with_context(|| format!("cannot lock {}", dir.display()))
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io::Write;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use planecrypt_engine::attest::{Credential, Mode};
-use planecrypt_wire::attest::{DeviceId, Mac, Reply, Request};
+use planecrypt_wire::attest::{DeviceId, Mac, REPLY_LEN, Reply, Request};
 
 use super::answer::request_in;
 use crate::model::{Hex, Measurement, format_mac, sha256};
@@ -20,12 +21,16 @@ const MAX_BURST: u32 = 256;
 const TICK: Duration = Duration::from_millis(1);
 
 /// A fleet of devices numbered from 0, some tampered with and some silent.
+#[derive(Clone)]
 pub struct Simulation {
     seed: u8,
     count: u32,
     tampered: BTreeSet<u32>,
     silent: BTreeSet<u32>,
 }
+
+/// A simulation's devices by number, but for the silent ones.
+pub(crate) struct Provers(Vec<Option<(DeviceId, Mac, Credential)>>);
 
 /// A broadcast that is being answered, evenly over its spread.
 struct Broadcast {
@@ -125,27 +130,7 @@ impl Simulation {
         stop: &Stop,
         ready: impl FnOnce(),
     ) -> Result<()> {
-        let (healthy, altered) = (Self::measurement().0, sha256(b"simulated malware"));
-        let device = |number| {
-            let (id, runs) = (
-                self.id(number),
-                if self.tampered.contains(&number) {
-                    &altered
-                } else {
-                    &healthy
-                },
-            );
-            (!self.silent.contains(&number))
-                .then(|| (id, Credential::new(mode, &self.key(number), &id, runs)))
-        };
-        let devices: Vec<_> = (0..self.count).map(device).collect();
-        let answer = |number: u32, request: &Request, asker| {
-            let (id, credential) = devices.get(number as usize)?.as_ref()?;
-            request.target.is_none_or(|target| target == *id).then(|| {
-                let proof = credential.prove(request.challenge);
-                Reply::frame(asker, self.mac(number), request.challenge, id, &proof)
-            })
-        };
+        let provers = self.provers(mode);
         ready();
 
         let mut broadcasts = VecDeque::<Broadcast>::new();
@@ -154,11 +139,9 @@ impl Simulation {
             port.receive(timeout, &mut |frames| {
                 for (request, asker) in frames.iter().filter_map(|frame| request_in(frame)) {
                     match request.target {
-                        Some([.., a, b, c, d]) => replies.extend(answer(
-                            u32::from_be_bytes([a, b, c, d]),
-                            &request,
-                            asker,
-                        )),
+                        Some(_) => {
+                            replies.extend(provers.answers(self.asked(&request), request, asker))
+                        }
                         None if broadcasts.len() < MAX_BROADCASTS => {
                             broadcasts.push_back(Broadcast {
                                 request,
@@ -176,10 +159,7 @@ impl Simulation {
                 let due = broadcast.due(self.count);
                 let end = due.min(broadcast.answered + MAX_BURST);
                 let numbers = broadcast.answered..end;
-                replies.extend(
-                    numbers
-                        .filter_map(|number| answer(number, &broadcast.request, broadcast.asker)),
-                );
+                replies.extend(provers.answers(numbers, broadcast.request, broadcast.asker));
                 broadcast.answered = end;
                 if end < due {
                     timeout = Duration::ZERO;
@@ -190,6 +170,34 @@ impl Simulation {
             replies.clear();
         }
         Ok(())
+    }
+
+    pub(crate) fn provers(&self, mode: Mode) -> Provers {
+        let (healthy, altered) = (Self::measurement().0, sha256(b"simulated malware"));
+        let prover = |number| {
+            let runs = if self.tampered.contains(&number) {
+                &altered
+            } else {
+                &healthy
+            };
+            let id = self.id(number);
+            (!self.silent.contains(&number)).then(|| {
+                (
+                    id,
+                    self.mac(number),
+                    Credential::new(mode, &self.key(number), &id, runs),
+                )
+            })
+        };
+        Provers((0..self.count).map(prover).collect())
+    }
+
+    /// The numbers of the devices that `request` may be meant for.
+    pub(crate) fn asked(&self, request: &Request) -> Range<u32> {
+        request.target.map_or(0..self.count, |[.., a, b, c, d]| {
+            let number = u32::from_be_bytes([a, b, c, d]);
+            number..number.saturating_add(1)
+        })
     }
 
     fn name(&self, number: u32) -> String {
@@ -211,6 +219,22 @@ impl Simulation {
     fn mac(&self, number: u32) -> Mac {
         let [a, b, c, d] = number.to_be_bytes();
         [6, self.seed, a, b, c, d]
+    }
+}
+
+impl Provers {
+    pub fn answers(
+        &self,
+        numbers: Range<u32>,
+        request: Request,
+        asker: Mac,
+    ) -> impl Iterator<Item = [u8; REPLY_LEN]> {
+        let provers = numbers.filter_map(|number| self.0.get(number as usize)?.as_ref());
+        let asked = provers.filter(move |(id, ..)| request.target.is_none_or(|it| it == *id));
+        asked.map(move |(id, mac, credential)| {
+            let proof = credential.prove(request.challenge);
+            Reply::frame(asker, *mac, request.challenge, id, &proof)
+        })
     }
 }
 

@@ -6,7 +6,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use tss_esapi::attributes::{ObjectAttributesBuilder, SessionAttributesBuilder};
-use tss_esapi::constants::SessionType;
+use tss_esapi::constants::{SessionType, Tss2ResponseCodeKind};
 use tss_esapi::handles::{KeyHandle, SessionHandle};
 use tss_esapi::interface_types::algorithm::{HashingAlgorithm, PublicAlgorithm};
 use tss_esapi::interface_types::ecc::EccCurve;
@@ -25,6 +25,9 @@ use crate::model::{Hex, Measurement, Secret, sha256};
 
 const HASH: HashingAlgorithm = HashingAlgorithm::Sha256;
 const PCR_COUNT: u8 = 24;
+/// On a PC, any program that can reach the TPM can reset these, and extend them to any value.
+const RESETTABLE: [u8; 2] = [16, 23];
+const UNSEAL_ATTEMPTS: usize = 8;
 
 /// One conversation with a TPM. Dropping it flushes all that it loaded.
 pub struct Tpm {
@@ -44,6 +47,10 @@ impl Tpm {
         ensure!(
             pcrs.iter().all(|&pcr| pcr < PCR_COUNT),
             "PCRs are numbered from 0 to 23"
+        );
+        ensure!(
+            !pcrs.iter().all(|pcr| RESETTABLE.contains(pcr)),
+            "software can reset PCRs 16 and 23, so they alone protect nothing"
         );
         let ascending = (0..PCR_COUNT).filter(|pcr| pcrs.contains(pcr));
         let slots = ascending
@@ -71,6 +78,11 @@ impl Tpm {
                     .value(),
             );
         }
+        let is_blank = |value: &[u8]| value == [0; 32] || value == [0xff; 32];
+        ensure!(
+            !values.chunks(32).all(is_blank),
+            "nothing has been measured into these SHA-256 PCRs, so they say nothing of what runs"
+        );
         Ok(Hex(sha256(&values)))
     }
 
@@ -111,15 +123,30 @@ impl Tpm {
                 context.load(parent, private, public)
             })
             .context("the key was not sealed by this TPM")?;
+        // An extension of any PCR voids a policy session, and the kernel extends PCR 10 at any time.
+        let mut attempts = 1..UNSEAL_ATTEMPTS;
+        loop {
+            match self.unseal_once(parent, object, blob.measurement) {
+                Ok(secret) => return Ok(Hex(secret.value().try_into()?).into()),
+                Err(error) if is_pcr_changed(&error) && attempts.next().is_some() => {}
+                Err(error) => return Err(error.context("the TPM refuses to unseal the key")),
+            }
+        }
+    }
+
+    fn unseal_once(
+        &mut self,
+        parent: KeyHandle,
+        object: KeyHandle,
+        measurement: Measurement,
+    ) -> Result<SensitiveData> {
+        let session = self.pcr_policy(parent, SessionType::Policy, measurement)?;
         let secret = self
-            .pcr_policy(parent, SessionType::Policy, blob.measurement)
-            .and_then(|session| {
-                Ok(self
-                    .context
-                    .execute_with_session(Some(session), |context| context.unseal(object.into()))?)
-            })
-            .context("the TPM refuses to unseal the key")?;
-        Ok(Hex(secret.value().try_into()?).into())
+            .context
+            .execute_with_session(Some(session), |context| context.unseal(object.into()));
+        self.context
+            .flush_context(SessionHandle::from(session).into())?;
+        Ok(secret?)
     }
 
     fn parent(&mut self) -> Result<KeyHandle> {
@@ -181,6 +208,11 @@ impl Tpm {
             .policy_pcr(session.try_into()?, digest, selection(&self.slots)?)?;
         Ok(session)
     }
+}
+
+fn is_pcr_changed(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(tss_esapi::Error::Tss2Error(code))
+        if code.kind() == Some(Tss2ResponseCodeKind::PcrChanged))
 }
 
 /// An object that no password opens, only `policy`.

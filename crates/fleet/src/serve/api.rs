@@ -48,7 +48,9 @@ fn authenticated(shared: &Shared, store: &mut Store, request: &Request) -> Resul
     );
 
     let (method, path) = request.route();
-    let segments: Vec<_> = path.split('/').skip(1).collect();
+    let decode = |segment| percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
+    let decoded: Vec<_> = path.split('/').skip(1).map(decode).collect();
+    let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
     let mut body = match (method, &segments[..]) {
         ("GET", ["metrics"]) => {
             let text = shared.metrics.render(&store.summary()?);

@@ -14,16 +14,20 @@ use anyhow::Result;
 use rustls::RootCertStore;
 
 use self::metrics::Metrics;
-use self::webhook::Webhook;
+use self::webhook::Poster;
+pub use self::webhook::Webhook;
 use crate::controller::Controller;
-use crate::http::{Client, Server};
+use crate::http::Server;
+use crate::log::Complaints;
 use crate::model::now;
-use crate::stop::{Complaints, Stop, Task, lock};
+use crate::stop::{Stop, Task, lock};
 use crate::store::{Location, Round, Store};
 use crate::tls::{self, Identity};
 
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(2);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
+/// Well within a connection's life, so that no token is spent after its client has been cut off.
+const LOCK_WAIT: Duration = Duration::from_secs(20);
 
 /// What to serve, and where.
 pub struct Options {
@@ -40,7 +44,7 @@ pub struct Options {
     /// The operator's CA for devices, beside the built-in one.
     pub device_ca: Option<PathBuf>,
     /// Gets each change of state.
-    pub webhook: Option<Client>,
+    pub webhook: Option<Webhook>,
     /// How long to keep history.
     pub history: Duration,
 }
@@ -52,7 +56,7 @@ pub struct Service {
     operator: Server,
     operator_scheme: &'static str,
     tls_port: Server,
-    webhook: Option<Webhook>,
+    webhook: Option<Poster>,
     history: Duration,
 }
 
@@ -74,7 +78,7 @@ impl Shared {
 
     fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
         let idle = lock(&self.idle_stores).pop();
-        let mut store = idle.map_or_else(|| Store::open(&self.location), Ok)?;
+        let mut store = idle.map_or_else(|| Store::open_waiting(&self.location, LOCK_WAIT), Ok)?;
         let result = work(&mut store);
         lock(&self.idle_stores).push(store);
         result
@@ -105,7 +109,7 @@ impl Service {
 
         let webhook = options
             .webhook
-            .map(|client| Webhook::new(client, &mut store))
+            .map(|webhook| Poster::new(webhook, &mut store))
             .transpose()?;
         let shared = Arc::new(Shared::new(options.location, &controllers));
         let exposed = !options.listen.ip().is_loopback();

@@ -1,13 +1,15 @@
 //! Posts changes of state, in order and at least once, from the history in the store.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Shared;
 use crate::http::Client;
+use crate::log::Complaints;
 use crate::model::JSON_VERSION;
-use crate::stop::{Complaints, Stop};
+use crate::stop::Stop;
 use crate::store::Store;
 
 const EVENTS_PER_POST: u32 = 1000;
@@ -17,17 +19,28 @@ const LEASE: Duration = Duration::from_secs(15);
 const IDLE: Duration = Duration::from_millis(250);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
-pub struct Webhook(Client);
+/// Where changes of state are posted.
+pub struct Webhook {
+    /// An `http://` or `https://` URL.
+    pub url: String,
+    /// Goes with each post as a bearer token.
+    pub token: Option<String>,
+    /// The certificates that vouch for the receiver, if not the system's.
+    pub ca: Option<PathBuf>,
+}
 
-impl Webhook {
-    pub fn new(mut client: Client, store: &mut Store) -> Result<Self> {
-        client.timeout = TIMEOUT;
+pub(super) struct Poster(Client);
+
+impl Poster {
+    pub fn new(webhook: Webhook, store: &mut Store) -> Result<Self> {
+        let mut client = Client::new(&webhook.url, webhook.ca.as_deref()).context("the webhook")?;
+        (client.token, client.timeout) = (webhook.token, TIMEOUT);
         // The first webhook of a fleet starts here, before any round.
         store.webhook_cursor()?;
         Ok(Self(client))
     }
 
-    pub(super) fn run(&self, shared: &Shared, stop: &Stop) -> Result<()> {
+    pub fn run(&self, shared: &Shared, stop: &Stop) -> Result<()> {
         let (mut complaints, mut pause) = (Complaints::default(), IDLE);
         while !stop.wait(pause) {
             pause = match complaints

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use planecrypt_wire::attest::Mac;
-use zeroize::Zeroizing;
 
 use super::Store;
-use super::devices::{announce, note_verifier};
+use super::additions::note_verifier;
+use super::devices::announce;
 use super::sql::{Db, params};
 use super::vault::Vault;
-use crate::model::{Hex, Id, JSON_VERSION, Measurement, Refusal, Secret, check_name, now, sha256};
+use crate::model::{Hex, Id, JSON_VERSION, Measurement, Refusal, Secret, now, sha256};
 use crate::protocol::{Joined, Provision, holds_key};
 
 /// A TLS client that says that it is a device.
@@ -91,44 +91,49 @@ impl Store {
         proof: &Hex<32>,
         mac: Option<Mac>,
     ) -> Result<()> {
-        let vault = &self.vault;
-        // Strangers must not get as far as the writers' lock.
-        keys(&mut self.db, vault, caller)?;
-        self.db.write(|db| {
-            let keys = keys(db, vault, caller)?;
+        let waiting = |db: &mut Db| {
+            let keys = keys(db, &self.vault, caller)?;
             let holds = |key: &Option<Secret>| {
                 key.as_ref()
                     .is_some_and(|key| holds_key(key, &keys.id, proof))
             };
-            if holds(&keys.current) {
-                return Ok(());
-            }
-            if !holds(&keys.pending) {
-                return Err(denied(
+            match (holds(&keys.current), holds(&keys.pending)) {
+                (true, _) => Ok(None),
+                (_, true) => Ok(Some(keys.seq)),
+                _ => Err(denied(
                     "that key is neither the device's nor waiting for it",
-                ));
+                )),
             }
+        };
+        // Only who has a key to put into use gets as far as the writers' lock.
+        if waiting(&mut self.db)?.is_none() {
+            return Ok(());
+        }
+        self.db.write(|db| {
+            // The operator may have revoked or readmitted the device during the wait.
+            let Some(seq) = waiting(db)? else {
+                return Ok(());
+            };
             db.execute(
                 "UPDATE devices SET device_key = pending_key, pending_key = NULL, token = NULL,
                      token_until = NULL, mac = COALESCE($2, mac) WHERE seq = $1",
-                params![keys.seq, mac.as_ref().map(|mac| &mac[..])],
+                params![seq, mac.as_ref().map(|mac| &mac[..])],
             )?;
-            announce(db, &[keys.seq])
+            announce(db, &[seq])
         })
     }
 
-    /// Makes the certificate and key, in PEM, with which a verifier fetches its table. Any earlier
-    /// ones for the same name stop working.
-    pub fn certify_verifier(&mut self, name: &str) -> Result<Zeroizing<String>> {
-        check_name(name)?;
+    /// Writes the certificate and key, in PEM, with which a verifier fetches its table. Once that
+    /// has worked, any earlier ones for the same name stop working.
+    pub fn certify_verifier(&mut self, name: &str, mut out: impl std::io::Write) -> Result<()> {
         let key = crate::tls::ClientKey::generate()?;
         let (certificate, pem) = self.authority()?.certify_client(name, key.public())?;
         self.db.write(|db| {
             note_verifier(db, name)?;
             let sql = "UPDATE verifiers SET certificate = $2 WHERE name = $1";
-            db.execute(sql, params![name, &sha256(&certificate)[..]])
-        })?;
-        Ok(key.identity_pem(&pem))
+            db.execute(sql, params![name, &sha256(&certificate)[..]])?;
+            Ok(out.write_all(key.identity_pem(&pem).as_bytes())?)
+        })
     }
 
     /// The name of the verifier that holds `certificate`.

@@ -1,80 +1,46 @@
 //! All of a fleet's state, in SQLite or PostgreSQL.
 
+mod additions;
+mod backup;
+mod delivery;
 mod devices;
 mod enrolment;
+mod location;
 mod roster;
 mod rounds;
+mod schema;
 mod sql;
+mod summary;
 mod vault;
 mod verdicts;
 mod view;
 
-use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use planecrypt_engine::attest::Mode;
 use zeroize::Zeroizing;
 
-pub use self::devices::{NewDevice, Selection, Ticket};
+pub use self::additions::{NewDevice, Ticket};
+pub use self::devices::Selection;
 pub(crate) use self::enrolment::Caller;
-pub use self::roster::{Change, Changes, Entry};
+pub use self::location::Location;
+pub use self::roster::Changes;
 pub(crate) use self::rounds::Order;
 pub use self::rounds::Round;
-use self::sql::{Db, params};
+use self::sql::{Db, Sqlite, params};
+pub use self::summary::{Counts, Summary, Verifier};
 pub(crate) use self::vault::Vault;
 pub(crate) use self::verdicts::Results;
-pub use self::view::{Counts, Device, Event, Search, Summary, Verifier};
+pub use self::view::{Device, Event, Search};
 use crate::files;
-use crate::model::{Secret, random};
+use crate::model::Secret;
 use crate::tls::Authority;
 
-/// Each entry takes the schema from the version that is its index to the next.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+/// How long a writer waits for another, which may be importing a million devices.
+const LOCK_WAIT: Duration = Duration::from_secs(120);
 const CA_KEY: &[u8] = b"ca key";
 const API_TOKEN: &[u8] = b"api token";
-
-/// Where a fleet is kept.
-#[derive(Clone)]
-pub struct Location {
-    /// Holds the master key, the CA's certificate and, without `database`, the SQLite file.
-    pub dir: PathBuf,
-    /// A `postgres://` URL.
-    pub database: Option<String>,
-    /// The certificates that vouch for the PostgreSQL server.
-    pub database_ca: Option<PathBuf>,
-}
-
-impl Location {
-    /// A fleet that is wholly in `dir`.
-    pub fn sqlite(dir: impl Into<PathBuf>) -> Self {
-        Self {
-            dir: dir.into(),
-            database: None,
-            database_ca: None,
-        }
-    }
-
-    /// The certificate that devices and verifiers need in order to trust the controller.
-    pub fn ca_path(&self) -> PathBuf {
-        self.dir.join("ca.pem")
-    }
-
-    fn master_path(&self) -> PathBuf {
-        self.dir.join("master.key")
-    }
-
-    fn sqlite_path(&self) -> PathBuf {
-        self.dir.join("fleet.db")
-    }
-
-    fn connect(&self) -> Result<Db> {
-        match &self.database {
-            Some(url) => Db::postgres(url, self.database_ca.as_deref()),
-            None => Db::sqlite(&self.sqlite_path())
-                .with_context(|| format!("cannot open {}", self.sqlite_path().display())),
-        }
-    }
-}
 
 /// One connection to a fleet's state. Any number may be open, in any number of processes.
 pub struct Store {
@@ -86,57 +52,72 @@ pub struct Store {
 impl Store {
     /// Makes a new, empty fleet, with its master key, CA and API token.
     pub fn create(location: &Location, mode: Mode) -> Result<Self> {
+        // Whichever database that fleet is in, its devices need this file.
+        ensure!(
+            !location.ca_path().exists(),
+            "{} already holds a fleet: it has a ca.pem",
+            location.dir.display()
+        );
         files::create_private_dir(&location.dir)?;
-        let mut db = location.connect()?;
-        db.write(|db| {
+        if let Some(path) = location.sqlite_path() {
+            Sqlite::create(&path)?;
+        }
+        location.connect(LOCK_WAIT)?.transaction(|db| {
             db.batch("CREATE TABLE IF NOT EXISTS planecrypt_schema (version BIGINT NOT NULL)")?;
-            ensure!(schema_version(db)? == 0, "this store already holds a fleet");
-            migrate(db)?;
-            let vault = Vault::new(&files::master_key_or_new(&location.master_path())?)?;
-            let (authority, pem) = Authority::generate()?;
+            ensure!(
+                schema::version(db)? == 0,
+                "this store already holds a fleet"
+            );
+            schema::migrate(db, schema::SCRIPTS)?;
+            let vault = Vault::new(&files::master_key_or_new(&location.master_path())?);
+            let authority = Authority::generate()?;
             db.execute(
                 "INSERT INTO fleet VALUES ($1, $2, $3, $4, 2, NULL, 0)",
                 params![
                     mode.name(),
                     authority.certificate(),
                     &vault.seal(CA_KEY, &authority.key())?[..],
-                    &vault.seal(API_TOKEN, &random::<32>()?)?[..],
+                    &vault.seal(API_TOKEN, Secret::generate()?.expose())?[..],
                 ],
-            )?;
-            files::write_private(&location.ca_path(), pem.as_bytes())
+            )
         })?;
         Self::open(location)
     }
 
-    /// Opens a fleet, and brings an older schema up to date.
+    /// Opens a fleet, brings an older schema up to date, and writes `ca.pem` if it is missing.
     pub fn open(location: &Location) -> Result<Self> {
+        Self::open_waiting(location, LOCK_WAIT)
+    }
+
+    /// The store will wait for `lock_wait` at most while another writes.
+    pub(crate) fn open_waiting(location: &Location, lock_wait: Duration) -> Result<Self> {
         let dir = location.dir.display();
         ensure!(
-            location.master_path().exists(),
+            location
+                .master_path()
+                .try_exists()
+                .with_context(|| format!("cannot read {dir}"))?,
             "{dir} holds no fleet (no master.key): run `planecrypt fleet init`, or give --dir"
         );
         ensure!(
-            location.database.is_some() || location.sqlite_path().exists(),
+            location.sqlite_path().is_none_or(|path| path.exists()),
             "{dir} holds no fleet.db: if this fleet is in PostgreSQL, give --database"
         );
-        let vault = Vault::new(&files::master_key(&location.master_path())?)?;
-        let mut db = location.connect()?;
-        if schema_version(&mut db).context("cannot find a fleet in the database")?
-            != MIGRATIONS.len()
-        {
-            db.write(migrate)?;
+        let vault = Vault::new(&files::master_key(&location.master_path())?);
+        let mut db = location.connect(lock_wait)?;
+        let version = schema::version(&mut db).context("cannot find a fleet in the database")?;
+        if version != schema::SCRIPTS.len() {
+            db.transaction(|db| schema::migrate(db, schema::SCRIPTS))?;
         }
-        let mode: String = db
-            .scalar("SELECT mode FROM fleet", &[])?
-            .unwrap_or_default();
-        let mut store = Self {
-            db,
-            vault,
-            mode: mode.parse()?,
-        };
+        let mode: Option<String> = db.scalar("SELECT mode FROM fleet", &[])?;
+        let mode = mode.context("the store has no fleet")?.parse()?;
+        let mut store = Self { db, vault, mode };
         store
             .api_token()
             .with_context(|| format!("{dir}/master.key is not this fleet's master key"))?;
+        if !location.ca_path().exists() {
+            files::write_private(&location.ca_path(), store.authority()?.pem().as_bytes())?;
+        }
         Ok(store)
     }
 
@@ -175,28 +156,8 @@ impl Store {
     }
 }
 
-fn schema_version(db: &mut Db) -> Result<usize> {
-    let version: Option<i64> = db.scalar("SELECT MAX(version) FROM planecrypt_schema", &[])?;
-    Ok(version.unwrap_or(0).try_into()?)
-}
-
-fn migrate(db: &mut Db) -> Result<()> {
-    let (found, known) = (schema_version(db)?, MIGRATIONS.len());
-    if found > known {
-        bail!("the store has schema version {found}, and this planecrypt knows only up to {known}");
-    }
-    for (version, script) in (1_i64..).zip(MIGRATIONS).skip(found) {
-        db.batch(&script.replace("ROWKEY", db.row_key()))?;
-        db.execute(
-            "INSERT INTO planecrypt_schema VALUES ($1)",
-            params![version],
-        )?;
-    }
-    Ok(())
-}
-
 /// `duration` after `time`, at most the end of the year 9999.
-fn after(time: i64, duration: std::time::Duration) -> i64 {
+fn after(time: i64, duration: Duration) -> i64 {
     const LAST: i64 = 253_402_300_799_000;
     time.saturating_add(duration.as_millis().try_into().unwrap_or(LAST))
         .min(LAST)

@@ -11,7 +11,7 @@ use crate::model::Id;
 const PAGE: i64 = 10_000;
 
 /// What a verifier must know of one device.
-pub struct Entry {
+pub(crate) struct Entry {
     /// Its Ethernet address.
     pub mac: Option<Mac>,
     /// Checks proofs of the expected measurement.
@@ -21,7 +21,7 @@ pub struct Entry {
 }
 
 /// A device that has changed.
-pub struct Change {
+pub(crate) struct Change {
     /// Its row number.
     pub seq: i64,
     /// Its id.
@@ -30,14 +30,14 @@ pub struct Change {
     pub entry: Option<Entry>,
 }
 
-/// One page of changes. An empty one means that the reader is up to date.
+/// One page of changes. If its cursor has not moved, the reader is up to date.
 pub struct Changes {
     /// The fleet's mode.
-    pub mode: Mode,
+    pub(crate) mode: Mode,
     /// Where the next page starts.
     pub cursor: i64,
     /// The changes, oldest first.
-    pub changes: Vec<Change>,
+    pub(crate) changes: Vec<Change>,
 }
 
 impl Store {

@@ -1,12 +1,16 @@
 //! Orders for rounds, and the request numbers that rounds use.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Store;
-use super::devices::note_verifier;
+use super::additions::note_verifier;
+use super::devices::span;
 use super::sql::{Param, params};
 use crate::model::{Millis, Refusal, now};
+
+/// The most orders for single devices that wait at one verifier.
+const MAX_WAITING: i64 = 1000;
 
 /// A round that a controller has taken on.
 pub struct Order {
@@ -18,6 +22,7 @@ pub struct Order {
 
 /// A round, past or to come.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Round {
     /// Its number.
     pub id: i64,
@@ -41,21 +46,18 @@ impl Store {
     /// Orders a round of one device, of one verifier's devices or of all, and gives the number of
     /// the round at each verifier. An equal order that is still waiting is shared.
     pub fn order(&mut self, device: Option<&str>, verifier: Option<&str>) -> Result<Vec<i64>> {
-        let seq = device
-            .map(|device| self.resolve(device))
-            .transpose()?
-            .map(|(seq, ..)| seq);
+        let (first, last) = span(&mut self.db, device)?;
         let verifiers = self.db.query(
-            "SELECT name FROM verifiers WHERE ($2 IS NULL OR name = $2) AND EXISTS (
-                 SELECT 1 FROM devices WHERE verifier = verifiers.name AND device_key IS NOT NULL
-                     AND seq BETWEEN COALESCE($1, 0) AND COALESCE($1, 9223372036854775807))
-             ORDER BY name",
-            params![seq, verifier],
+            "SELECT DISTINCT verifier FROM devices WHERE seq BETWEEN $1 AND $2
+                 AND device_key IS NOT NULL AND ($3 IS NULL OR verifier = $3) ORDER BY verifier",
+            params![first, last, verifier],
             |row| row.get::<String>(0),
         )?;
-        if verifiers.is_empty() {
-            return Err(Refusal::NotFound("there is no enrolled device to ask".into()).into());
-        }
+        ensure!(
+            !verifiers.is_empty(),
+            Refusal::NotFound("there is no enrolled device to ask".into())
+        );
+        let seq = device.map(|_| first);
         verifiers
             .iter()
             .map(|verifier| self.place_order(verifier, seq))
@@ -70,6 +72,13 @@ impl Store {
             if let Some(id) = db.scalar(waiting, params![verifier, seq])? {
                 return Ok(id);
             }
+            let count = "SELECT COUNT(seq) FROM rounds WHERE started IS NULL AND verifier = $1";
+            ensure!(
+                seq.is_none() || db.scalar(count, params![verifier])? < Some(MAX_WAITING),
+                Refusal::Busy(format!(
+                    "{MAX_WAITING} orders wait at verifier {verifier:?}"
+                ))
+            );
             let sql =
                 "INSERT INTO rounds (verifier, seq, ordered) VALUES ($1, $2, $3) RETURNING id";
             db.scalar(sql, params![verifier, seq, now()])?
@@ -77,17 +86,23 @@ impl Store {
         })
     }
 
-    /// Takes the oldest waiting order for `verifier`.
-    pub(crate) fn take_order(&mut self, verifier: &str) -> Result<Option<Order>> {
-        let oldest = "SELECT MIN(id) FROM rounds WHERE started IS NULL AND verifier = $1";
-        if self.db.scalar::<i64>(oldest, params![verifier])?.is_none() {
+    /// Takes the oldest waiting order for `verifier`, or with `all_first` any of all its devices.
+    pub(crate) fn take_order(&mut self, verifier: &str, all_first: bool) -> Result<Option<Order>> {
+        let next = "SELECT id FROM rounds WHERE started IS NULL AND verifier = $1
+            ORDER BY (seq IS NULL AND $2 = 1) DESC, id LIMIT 1";
+        let all_first = i64::from(all_first);
+        if self
+            .db
+            .scalar::<i64>(next, params![verifier, all_first])?
+            .is_none()
+        {
             return Ok(None);
         }
         self.db.write(|db| {
             let started = now();
             let sql =
-                format!("UPDATE rounds SET started = $2 WHERE id = ({oldest}) RETURNING id, seq");
-            let mut taken = db.query(&sql, params![verifier, started], |row| {
+                format!("UPDATE rounds SET started = $3 WHERE id = ({next}) RETURNING id, seq");
+            let mut taken = db.query(&sql, params![verifier, all_first, started], |row| {
                 Ok(Order {
                     id: row.get(0)?,
                     seq: row.get(1)?,

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, anyhow};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use ring::hkdf::{HKDF_SHA256, Salt};
 use zeroize::Zeroizing;
 
 use crate::model::{Hex, Secret, random};
@@ -10,22 +9,18 @@ use crate::model::{Hex, Secret, random};
 pub struct Vault(LessSafeKey);
 
 impl Vault {
-    pub fn new(master: &Secret) -> Result<Self> {
+    pub fn new(master: &Secret) -> Self {
         Self::derive(master, b"planecrypt fleet store v1")
     }
 
     /// The vault in which a device's next key travels to it.
-    pub fn of_device(current: &Secret) -> Result<Self> {
+    pub fn of_device(current: &Secret) -> Self {
         Self::derive(current, b"planecrypt next key v1")
     }
 
-    fn derive(master: &Secret, purpose: &[u8]) -> Result<Self> {
-        let extracted = Salt::new(HKDF_SHA256, &[]).extract(master.expose());
-        let info = [purpose];
-        let key = extracted
-            .expand(&info, &CHACHA20_POLY1305)
-            .map_err(|_| anyhow!("cannot derive the store's key"))?;
-        Ok(Self(LessSafeKey::new(UnboundKey::from(key))))
+    fn derive(master: &Secret, purpose: &[u8]) -> Self {
+        let key: UnboundKey = master.derive(purpose, &CHACHA20_POLY1305);
+        Self(LessSafeKey::new(key))
     }
 
     /// The result opens only for the same `owner`, so it cannot be moved to another row.

@@ -1,62 +1,19 @@
-//! What the operator reads.
+//! Devices and their history, as the operator reads them.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
+use super::Store;
+use super::devices::resolve;
 use super::sql::{Param, Row, params};
-use super::{Round, Store};
-use crate::model::{Hex, JSON_VERSION, Measurement, Millis, State, format_mac, now};
+use crate::model::{Hex, MAX_NAME_CHARS, Measurement, Millis, Refusal, State, format_mac, now};
 
 /// A verdict's state at time `$1`. Expiry holds even when no controller runs.
 const STATE: &str = "(CASE WHEN state = 0 AND expires <= $1 THEN 2 ELSE state END)";
 
-/// How many devices are in each state.
-#[derive(Debug, Default, PartialEq, Eq, Serialize)]
-#[expect(missing_docs, reason = "the fields are the states")]
-pub struct Counts {
-    pub trusted: i64,
-    pub failed: i64,
-    pub silent: i64,
-    pub revoked: i64,
-}
-
-impl Counts {
-    /// Each state with its count.
-    pub fn by_state(&self) -> impl Iterator<Item = (State, i64)> {
-        State::ALL
-            .into_iter()
-            .zip([self.trusted, self.failed, self.silent, self.revoked])
-    }
-}
-
-/// The fleet at a glance.
-#[derive(Debug, Serialize)]
-pub struct Summary {
-    /// The version of this document.
-    pub version: u32,
-    /// The controller's time.
-    pub now: Millis,
-    /// The fleet's proof mode.
-    pub mode: &'static str,
-    /// Devices by state.
-    pub devices: Counts,
-    /// How many of the trusted still run the previous measurement of a rollout.
-    pub outdated: i64,
-    /// The verifiers, by name.
-    pub verifiers: Vec<Verifier>,
-}
-
-/// A verifier.
-#[derive(Debug, Serialize)]
-pub struct Verifier {
-    /// Its name.
-    pub name: String,
-    /// The last finished round of all its devices.
-    pub last_round: Option<Round>,
-}
-
 /// A device.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Device {
     /// Its place in the order of addition, for paging.
     pub seq: i64,
@@ -92,6 +49,7 @@ pub struct Device {
 
 /// A change of state.
 #[derive(Debug, Serialize)]
+#[non_exhaustive]
 pub struct Event {
     /// Its number, which grows.
     pub id: i64,
@@ -125,49 +83,12 @@ pub struct Search {
 }
 
 impl Store {
-    /// Counts the devices, and finds each verifier's last round.
-    pub fn summary(&mut self) -> Result<Summary> {
-        let now = now();
-        let sql = "SELECT COUNT(*), COUNT(*) FILTER (WHERE state = 0 AND expires > $1),
-                COUNT(*) FILTER (WHERE state = 1), COUNT(*) FILTER (WHERE state = 3),
-                COUNT(*) FILTER (WHERE outdated = 1 AND state = 0 AND expires > $1)
-            FROM verdicts";
-        let mut rows = self.db.query(sql, params![now], |row| {
-            Ok([
-                row.get::<i64>(0)?,
-                row.get(1)?,
-                row.get(2)?,
-                row.get(3)?,
-                row.get(4)?,
-            ])
-        })?;
-        let [all, trusted, failed, revoked, outdated] = rows.pop().unwrap_or_default();
-        let names = self
-            .db
-            .query("SELECT name FROM verifiers ORDER BY name", &[], |row| {
-                row.get(0)
-            })?;
-        let verifiers = names.into_iter().map(|name: String| {
-            let last_round = self.last_round(&name)?;
-            Ok(Verifier { name, last_round })
-        });
-        Ok(Summary {
-            verifiers: verifiers.collect::<Result<_>>()?,
-            version: JSON_VERSION,
-            now,
-            mode: self.mode.name(),
-            devices: Counts {
-                trusted,
-                failed,
-                silent: all - trusted - failed - revoked,
-                revoked,
-            },
-            outdated,
-        })
-    }
-
     /// Lists devices in the order in which they were added.
     pub fn search(&mut self, search: &Search) -> Result<Vec<Device>> {
+        ensure!(
+            search.text.chars().count() <= MAX_NAME_CHARS,
+            Refusal::Invalid(format!("a search has at most {MAX_NAME_CHARS} characters"))
+        );
         let text = search
             .text
             .trim()
@@ -201,7 +122,7 @@ impl Store {
 
     /// The device with this name or id.
     pub fn device(&mut self, device: &str) -> Result<Device> {
-        let (seq, ..) = self.resolve(device)?;
+        let (seq, ..) = resolve(&mut self.db, device)?;
         self.devices("v.seq = $2", params![now(), seq])?
             .pop()
             .context("the device has no verdict")

@@ -1,9 +1,10 @@
 //! The JSON API, the metrics and the webhook.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 
 use planecrypt_fleet::Client;
+use planecrypt_fleet::serve::Webhook;
 use planecrypt_fleet::store::{Location, Selection};
 use serde_json::{Value, json};
 
@@ -28,7 +29,7 @@ fn the_api_needs_its_token_and_refuses_nonsense() {
     rig.verifier = r#"a"b\c"#;
     rig.round(None, honest(&[(4, OLD)]));
     let served = Served::start(&rig.location, |_| {});
-    let mut client = Client::new(&served.url).unwrap();
+    let mut client = Client::new(&served.url, None).unwrap();
     let revoke = format!("/api/v1/devices/{}/revoke", "01".repeat(16));
 
     let stale = rig.store.api_token().unwrap().to_string();
@@ -56,6 +57,8 @@ fn the_api_needs_its_token_and_refuses_nonsense() {
         get(&format!("devices/{}", "02".repeat(16))).1["history"][0]["cause"],
         "wrong proof"
     );
+    assert_eq!(get("devices/d%32").1["device"]["name"], "d2");
+    assert_eq!(get(&format!("devices?search={}", "a".repeat(254))).0, 400);
     assert_eq!(get("events?after=2").1["events"][0]["name"], "d4");
     for path in [
         "devices?limit=0",
@@ -90,32 +93,32 @@ fn the_api_needs_its_token_and_refuses_nonsense() {
     );
 }
 
-/// Takes one post, answers it with `status`, and gives its head and its events.
-fn receive(listener: &TcpListener, status: u16) -> (String, Vec<String>) {
+pub fn accept(listener: &TcpListener) -> TcpStream {
+    listener.set_nonblocking(true).unwrap();
     let mut stream = None;
     eventually("the webhook is called", || {
         stream = listener.accept().ok();
         stream.is_some()
     });
-    let (mut reader, mut head) = (BufReader::new(stream.unwrap().0), String::new());
-    while reader.read_line(&mut head).unwrap() > 2 {}
+    stream.unwrap().0
+}
+
+/// Takes one post, answers it with `status`, and gives its head and its events.
+pub fn take_post(stream: impl Read + Write, status: u16) -> anyhow::Result<(String, Vec<String>)> {
+    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    while reader.read_line(&mut head)? > 2 {}
     let length = head
         .lines()
-        .find_map(|line| line.strip_prefix("content-length: "))
-        .unwrap();
-    let body: Value =
-        serde_json::from_reader(reader.by_ref().take(length.parse().unwrap())).unwrap();
-    write!(
-        reader.get_mut(),
-        "HTTP/1.1 {status} X\r\ncontent-length: 0\r\n\r\n"
-    )
-    .unwrap();
+        .find_map(|line| line.strip_prefix("content-length: "));
+    let body: Value = serde_json::from_reader(reader.by_ref().take(length.unwrap().parse()?))?;
+    let answer = format!("HTTP/1.1 {status} X\r\ncontent-length: 0\r\n\r\n");
+    reader.get_mut().write_all(answer.as_bytes())?;
     let event = |event: &Value| {
         ["name", "from", "to"]
             .map(|key| event[key].as_str().unwrap())
             .join(" ")
     };
-    (
+    Ok((
         head,
         body["events"]
             .as_array()
@@ -123,36 +126,35 @@ fn receive(listener: &TcpListener, status: u16) -> (String, Vec<String>) {
             .iter()
             .map(event)
             .collect(),
-    )
+    ))
 }
 
 pub fn the_webhook_gets_every_change(location: Location) {
     let mut rig = Rig::new(location);
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.set_nonblocking(true).unwrap();
+    let receive = |status| take_post(accept(&listener), status).unwrap();
     let serve = |location: &Location| {
-        let mut client = Client::new(&format!(
-            "http://{}/hook?a=b",
-            listener.local_addr().unwrap()
-        ))
-        .unwrap();
-        client.token = Some("sesame".into());
-        Served::start(location, |options| options.webhook = Some(client))
+        let webhook = Webhook {
+            url: format!("http://{}/hook?a=b", listener.local_addr().unwrap()),
+            token: Some("sesame".into()),
+            ca: None,
+        };
+        Served::start(location, |options| options.webhook = Some(webhook))
     };
     let both = [serve(&rig.location), serve(&rig.location)];
     rig.round(None, honest(&[(1, OLD), (2, BAD)]));
-    let (head, refused) = receive(&listener, 503);
+    let (head, refused) = receive(503);
     assert!(
         head.starts_with("POST /hook?a=b ") && head.contains("Bearer sesame"),
         "{head}"
     );
     assert_eq!(refused, ["d1 silent trusted", "d2 silent failed"]);
-    assert_eq!(receive(&listener, 204).1, refused);
+    assert_eq!(receive(204).1, refused);
 
     drop(both);
     rig.store.revoke("d1").unwrap();
     let _restarted = serve(&rig.location);
-    assert_eq!(receive(&listener, 200).1, ["d1 trusted revoked"]);
+    assert_eq!(receive(200).1, ["d1 trusted revoked"]);
 }
 
 #[test]

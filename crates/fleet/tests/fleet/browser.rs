@@ -8,8 +8,8 @@ use planecrypt_fleet::store::{Location, NewDevice};
 use planecrypt_testkit::{Process, program};
 use serde_json::{Value, json};
 
-use crate::rig::{BAD, HOUR, OLD, Rig, device, eventually, honest};
-use crate::served::{Served, free_port};
+use crate::rig::{BAD, HOUR, OLD, Rig, device, eventually, free_ports, honest};
+use crate::served::Served;
 
 const MARKUP: &str = "<img src=x onerror=\"document.title='run'\"> & co";
 
@@ -21,10 +21,10 @@ struct Browser {
 
 impl Browser {
     fn start() -> Option<Self> {
-        let port = free_port();
+        let port = free_ports();
         let mut command = Command::new(program("chromedriver")?);
         let driver = Process::spawn(command.arg(format!("--port={port}")).stdout(Stdio::null()));
-        let mut client = Client::new(&format!("http://127.0.0.1:{port}")).unwrap();
+        let mut client = Client::new(&format!("http://127.0.0.1:{port}"), None).unwrap();
         client.timeout = Duration::from_secs(180);
         eventually("chromedriver listens", || {
             client.send("GET", "/status", Vec::new()).is_ok()
@@ -141,7 +141,7 @@ fn the_page_shows_the_fleet_and_finds_a_device() {
     browser.shows("#problem", &["The controller does not accept that token."]);
     browser.type_in("#token", &format!("{}\n", *rig.store.api_token().unwrap()));
     browser.shows("#tiles b", &["2", "1", "19", "0"]);
-    browser.click("#next");
+    browser.click("#next:enabled");
     browser.shows(names, &["d21", MARKUP]);
     browser.click("#tiles .failed");
     browser.shows(names, &["d2"]);

@@ -11,7 +11,7 @@ use planecrypt_fleet::store::{Location, Selection, Store};
 use planecrypt_fleet::{Identity, TableSource, VerifierNode};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 
-use crate::rig::{BAD, HOUR};
+use crate::rig::{BAD, HOUR, copy_dir};
 use crate::served::{Served, is_denied};
 
 fn firmware(dir: &Path) -> Keeper {
@@ -27,13 +27,6 @@ fn fleet(dir: &Path) -> Location {
 
 fn renew(dir: &Path) -> anyhow::Result<bool> {
     Ok(Prover::open(dir)?.renew()?.new_key)
-}
-
-fn copy_dir(from: &Path, to: &Path) {
-    fs::create_dir(to).unwrap();
-    for file in fs::read_dir(from).unwrap().flatten() {
-        fs::copy(file.path(), to.join(file.file_name())).unwrap();
-    }
 }
 
 pub fn enrol_rotate_and_revoke(location: Location) {
@@ -125,6 +118,60 @@ fn the_operator_says_what_a_device_should_run_and_who_the_controller_is() {
     assert_eq!(served.attest("web", &dir), Failed);
 }
 
+/// A device whose next key is on its disk, but has not been confirmed; and a second writer.
+fn about_to_confirm(temp: &Path) -> (Served, rusqlite::Connection) {
+    let (keeper, dir) = (firmware(temp), temp.join("a"));
+    let mut served = Served::start(&fleet(temp), |_| {});
+    let token = served.add("web", BAD, HOUR);
+    served
+        .enrol(&dir, Admission::Token(token), &keeper)
+        .unwrap();
+    fs::rename(dir.join("key.json"), dir.join("next-key.json")).unwrap();
+    let writer = rusqlite::Connection::open(temp.join("fleet/fleet.db")).unwrap();
+    writer.busy_timeout(HOUR).unwrap();
+    writer
+        .execute_batch("UPDATE devices SET pending_key = device_key, device_key = NULL")
+        .unwrap();
+    (served, writer)
+}
+
+#[test]
+fn nobody_who_will_be_refused_waits_for_the_writers_lock() {
+    let temp = tempfile::tempdir().unwrap();
+    let ((served, writer), dir) = (about_to_confirm(temp.path()), temp.path().join("a"));
+    let file = dir.join("next-key.json");
+    let mut key: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    key["key"]["plain"] = "00".repeat(32).into();
+    fs::write(file, key.to_string()).unwrap();
+
+    // Whoever waited would be told in the end that the store is busy.
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    assert!(is_denied(renew(&dir)));
+    let unknown = Admission::Token(planecrypt_fleet::Hex([0; 32]).into());
+    assert!(is_denied(served.enrol(
+        &temp.path().join("b"),
+        unknown,
+        &firmware(temp.path())
+    )));
+}
+
+#[test]
+fn a_key_that_is_withdrawn_during_the_wait_for_the_lock_is_not_confirmed() {
+    let temp = tempfile::tempdir().unwrap();
+    let (mut served, writer) = about_to_confirm(temp.path());
+    writer
+        .execute_batch("BEGIN IMMEDIATE; UPDATE devices SET certificate = x'00'")
+        .unwrap();
+    std::thread::scope(|scope| {
+        let renewal = scope.spawn(|| renew(&temp.path().join("a")));
+        // Time for it to reach the lock. If it has not, it is refused all the same.
+        std::thread::sleep(Duration::from_millis(500));
+        writer.execute_batch("COMMIT").unwrap();
+        assert!(is_denied(renewal.join().unwrap()));
+    });
+    assert!(!served.store.device("web").unwrap().enrolled);
+}
+
 #[test]
 fn a_table_goes_only_to_its_verifiers_latest_certificate() {
     let temp = tempfile::tempdir().unwrap();
@@ -135,11 +182,8 @@ fn a_table_goes_only_to_its_verifiers_latest_certificate() {
         .enrol(&dir, Admission::Token(token), &keeper)
         .unwrap();
     for (file, name) in [("old", "default"), ("new", "default"), ("west", "west")] {
-        fs::write(
-            temp.path().join(file),
-            served.store.certify_verifier(name).unwrap(),
-        )
-        .unwrap();
+        let out = fs::File::create(temp.path().join(file)).unwrap();
+        served.store.certify_verifier(name, out).unwrap();
     }
     let node = |file: &str| {
         let identity = Identity::read(&temp.path().join(file), &temp.path().join(file))?;

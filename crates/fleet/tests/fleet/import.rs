@@ -79,7 +79,7 @@ fn a_spreadsheets_csv_reads_like_a_clean_one() {
 
 #[test]
 fn an_error_names_the_line_and_never_the_key() {
-    let cases: [(Vec<u8>, &str); 8] = [
+    let cases: [(Vec<u8>, &str); 11] = [
         (
             format!("id,key\r\n\r\n\r\n{ID},{KEY}0\r\n").into(),
             "line 4: key: expected 64 hexadecimal digits, found 65",
@@ -97,6 +97,15 @@ fn an_error_names_the_line_and_never_the_key() {
             "line 2: the row has more cells",
         ),
         ("name,id,Name\n".into(), "column 3 of the header repeats"),
+        (
+            "name,notes\na,\"x\nb,y\n".into(),
+            "line 2: a quotation mark is never closed",
+        ),
+        (
+            format!("name{}", ",".repeat(16_384)).into(),
+            "at most 16384 columns",
+        ),
+        (b"n\0a\0m\0e\0".into(), "line 1: the text is not UTF-8"),
         ("a,b\n".into(), "no header row"),
         (b"name\ns\xe3o\n".into(), "line 2: the text is not UTF-8"),
         ("\n".into(), "empty"),

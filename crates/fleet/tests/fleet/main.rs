@@ -2,12 +2,25 @@
 
 mod api;
 mod browser;
+mod cable;
 mod enrolment;
+mod https;
 mod import;
 mod postgres;
+mod prover;
 mod rig;
 mod rounds;
 #[cfg(feature = "fuzzing")]
 mod seeds;
 mod served;
+mod store;
+#[cfg(feature = "tpm")]
+mod swtpm;
+#[cfg(feature = "tpm")]
 mod tpm;
+
+#[cfg(not(feature = "tpm"))]
+#[test]
+fn the_tpm_decides_whether_a_device_is_trusted() {
+    planecrypt_testkit::skip("the TPM prover: built without the `tpm` feature");
+}

@@ -9,9 +9,8 @@ use std::process::{Command, Stdio};
 use planecrypt_fleet::store::{Location, Store};
 use planecrypt_testkit::{Process, program};
 
-use crate::rig::{HOUR, Rig, device, eventually};
+use crate::rig::{HOUR, Rig, device, eventually, free_ports};
 use crate::rounds::SCENARIOS;
-use crate::served::free_port;
 
 /// PostgreSQL will not run as root.
 const NOBODY: u32 = 65534;
@@ -80,7 +79,7 @@ impl Server {
                 .unwrap();
             hand_over(&path);
         }
-        let port = free_port();
+        let port = free_ports();
         let options = [
             "-F",
             "-l",
@@ -152,13 +151,42 @@ fn postgresql_holds_a_fleet_for_several_controllers() {
             });
         }
     });
-    assert_eq!(rig.store.changes("default", 0).unwrap().changes.len(), 34);
+    assert_eq!(rig.table_len("default"), 34);
 
     let cut = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
                WHERE usename = 'test' AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
-    server.admin().unwrap().batch_execute(cut).unwrap();
-    eventually("the store connects again", || rig.store.summary().is_ok());
+    let cut = || server.admin().unwrap().batch_execute(cut).unwrap();
+    cut();
+    rig.store
+        .summary()
+        .expect("a reader connects again at once");
+    cut();
+    rig.store.revoke("d1").expect("and so does a writer");
+    let interrupted = [40, 41]
+        .into_iter()
+        .inspect(|&n| {
+            if n == 41 {
+                cut()
+            }
+        })
+        .map(|n| Ok(device(n)));
+    assert!(rig.store.add(interrupted, HOUR, |_| Ok(())).is_err());
+    assert_eq!(
+        rig.table_len("default"),
+        33,
+        "no part of a transaction outlives its connection"
+    );
 
+    let with_root = |path: PathBuf| {
+        let url = rig.location.database.as_ref().unwrap();
+        let url = format!("{url}&sslmode=verify-full&sslrootcert={}", path.display());
+        Store::open(&Location {
+            database: Some(url),
+            ..rig.location.clone()
+        })
+    };
+    assert!(with_root(server.dir.path().join("data/server.crt")).is_ok());
+    assert!(with_root(rig.location.ca_path()).is_err());
     let with_ca = |ca| {
         Store::open(&Location {
             database_ca: Some(ca),

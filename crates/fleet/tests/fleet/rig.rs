@@ -1,5 +1,9 @@
 //! A controller whose port leads to a script, so that any network is a closure.
 
+use std::fs;
+use std::net::TcpListener;
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -55,20 +59,29 @@ pub fn honest(devices: &[(u8, Measurement)]) -> impl FnMut(Request) -> Vec<Vec<u
     }
 }
 
-struct Script<F>(Mutex<(F, Vec<Vec<u8>>, Vec<Request>)>);
+struct Script<F> {
+    network: F,
+    queue: Vec<Vec<u8>>,
+    requests: Vec<Request>,
+    /// If it is set, a frame arrives only when the controller has waited for one in vain, and this
+    /// says whether one has just done so.
+    trickle: Option<bool>,
+}
 
-impl<F: FnMut(Request) -> Vec<Vec<u8>> + Send> Port for Script<F> {
+struct ScriptedPort<F>(Mutex<Script<F>>);
+
+impl<F: FnMut(Request) -> Vec<Vec<u8>> + Send> Port for ScriptedPort<F> {
     fn mac(&self) -> Mac {
         [0; 6]
     }
 
     fn send(&self, frames: &mut dyn Iterator<Item = &[u8]>) {
-        let (network, queue, requests) = &mut *self.0.lock().unwrap();
+        let script = &mut *self.0.lock().unwrap();
         for frame in frames {
             assert_eq!(Op::of(frame), Ok(Op::Start));
             let request = Request::parse(frame).unwrap();
-            requests.push(request);
-            queue.extend(network(request));
+            script.requests.push(request);
+            script.queue.extend((script.network)(request));
         }
     }
 
@@ -77,17 +90,20 @@ impl<F: FnMut(Request) -> Vec<Vec<u8>> + Send> Port for Script<F> {
         timeout: Duration,
         handle: &mut dyn FnMut(&mut [&mut [u8]]),
     ) -> anyhow::Result<()> {
-        let mut frames = std::mem::take(&mut self.0.lock().unwrap().1);
+        let script = &mut *self.0.lock().unwrap();
+        let mut frames = match &mut script.trickle {
+            None => std::mem::take(&mut script.queue),
+            Some(arrived) => {
+                *arrived = timeout.is_zero() && !*arrived;
+                Vec::from_iter(script.queue.pop_if(|_| *arrived))
+            }
+        };
         if frames.is_empty() {
             std::thread::sleep(timeout);
         } else {
             handle(&mut frames.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>());
         }
         Ok(())
-    }
-
-    fn lost(&self) -> u64 {
-        0
     }
 }
 
@@ -96,6 +112,8 @@ pub struct Rig {
     pub store: Store,
     pub policy: Policy,
     pub verifier: &'static str,
+    /// Whether reports come one by one, each as the controller's patience runs out.
+    pub slow: bool,
 }
 
 impl Rig {
@@ -115,6 +133,7 @@ impl Rig {
             store,
             policy,
             verifier: DEFAULT_VERIFIER,
+            slow: false,
         }
     }
 
@@ -129,20 +148,36 @@ impl Rig {
         network: impl FnMut(Request) -> Vec<Vec<u8>> + Send + 'static,
     ) -> Vec<Request> {
         self.store.order(device, Some(self.verifier)).unwrap();
-        let port = Arc::new(Script(Mutex::new((network, Vec::new(), Vec::new()))));
-        let controller = Controller::new(
-            self.open(),
-            self.verifier,
-            port.clone(),
-            Link::Verifier,
-            self.policy.clone(),
-        );
-        controller
-            .unwrap()
-            .next_round(&Stop::default())
-            .unwrap()
-            .expect("an order was waiting");
-        std::mem::take(&mut port.0.lock().unwrap().2)
+        self.rounds(1, network)
+    }
+
+    /// The same for `count` rounds that have been ordered.
+    pub fn rounds(
+        &mut self,
+        count: usize,
+        network: impl FnMut(Request) -> Vec<Vec<u8>> + Send + 'static,
+    ) -> Vec<Request> {
+        let port = Arc::new(ScriptedPort(Mutex::new(Script {
+            network,
+            queue: Vec::new(),
+            requests: Vec::new(),
+            trickle: self.slow.then_some(false),
+        })));
+        let (store, policy) = (self.open(), self.policy.clone());
+        let mut controller =
+            Controller::new(store, self.verifier, port.clone(), Link::Verifier, policy).unwrap();
+        for _ in 0..count {
+            controller
+                .next_round(&Stop::default())
+                .unwrap()
+                .expect("an order was waiting");
+        }
+        std::mem::take(&mut port.0.lock().unwrap().requests)
+    }
+
+    /// How many devices are in a verifier's table.
+    pub fn table_len(&mut self, verifier: &str) -> usize {
+        planecrypt_fleet::export_table(&mut self.store, verifier, std::io::sink()).unwrap()
     }
 
     pub fn states(&mut self) -> [State; 4] {
@@ -171,5 +206,26 @@ pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
             "timed out waiting until {what}"
         );
         std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+pub fn copy_dir(from: &Path, to: &Path) {
+    fs::create_dir(to).unwrap();
+    for file in fs::read_dir(from).unwrap().flatten() {
+        fs::copy(file.path(), to.join(file.file_name())).unwrap();
+    }
+}
+
+/// The first of three free ports. They are below the ephemeral range, so no connection takes one
+/// before its server has.
+pub fn free_ports() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    loop {
+        let number = std::process::id() * 16 + TAKEN.fetch_add(1, Relaxed);
+        let first = 10_000 + (number % 7000 * 3) as u16;
+        if (first..first + 3).all(is_free) {
+            return first;
+        }
     }
 }

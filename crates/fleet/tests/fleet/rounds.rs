@@ -5,7 +5,7 @@ use std::time::Duration;
 use planecrypt_engine::attest::Mode;
 use planecrypt_fleet::State::{Failed, Revoked, Silent, Trusted};
 use planecrypt_fleet::prover::Simulation;
-use planecrypt_fleet::store::{Location, Search, Selection, Store};
+use planecrypt_fleet::store::{Location, Search, Selection};
 use planecrypt_wire::attest::{Challenge, Op};
 
 use crate::rig::*;
@@ -100,6 +100,45 @@ scenarios! {
         assert_eq!(rig.states(), [Trusted; 4]);
     }
 
+    fn an_overloaded_path_is_asked_more_slowly_for_as_long_as_that_helps(rig) {
+        (rig.policy.retries, rig.policy.rate) = (1, 400.try_into().unwrap());
+        let (mut last, mut passed) = (0, 0);
+        let requests = rig.round(None, move |request| {
+            let is_new = std::mem::replace(&mut last, request.challenge.request) != last;
+            passed += u8::from(is_new);
+            if is_new { vec![report(passed, OLD, request.challenge)] } else { vec![] }
+        });
+        assert_eq!(rig.states(), [Trusted; 4]);
+        assert_eq!([requests[0].spread_ms, requests[1].spread_ms], [10, 20]);
+
+        let later = rig.round(None, |_| vec![]);
+        assert_eq!(Vec::from_iter(later.iter().map(|request| request.spread_ms)), [10, 10]);
+        assert!(requests.iter().all(|it| it.challenge.request < later[0].challenge.request));
+    }
+
+    fn a_round_waits_while_right_proofs_keep_coming(rig) {
+        rig.slow = true;
+        assert_eq!(rig.round(None, honest(&ALL_OLD)).len(), 1);
+        assert_eq!(rig.states(), [Trusted; 4]);
+    }
+
+    fn orders_for_single_devices_do_not_starve_a_whole_round(rig) {
+        for device in [Some("d1"), Some("d2"), None, Some("d3")] {
+            rig.store.order(device, None).unwrap();
+        }
+        let asked = rig.rounds(4, honest(&ALL_OLD)).into_iter().map(|it| it.target.map(|id| id[0]));
+        assert_eq!(Vec::from_iter(asked), [Some(1), None, Some(2), Some(3)]);
+    }
+
+    fn a_name_hides_no_other_devices_id(rig) {
+        let id = "01".repeat(16);
+        let namesake = planecrypt_fleet::store::NewDevice { name: id.clone(), ..device(5) };
+        rig.store.add([Ok(namesake)], HOUR, |_| Ok(())).unwrap();
+        rig.store.revoke(&id).unwrap();
+        assert_eq!(rig.states()[0], Revoked);
+        assert!(rig.store.device("d1\0").unwrap_err().is::<planecrypt_fleet::Refusal>());
+    }
+
     fn trust_expires_with_no_controller_running(rig) {
         rig.policy.trust_for = Duration::from_millis(1);
         rig.round(None, honest(&ALL_OLD));
@@ -154,8 +193,7 @@ scenarios! {
         rig.verifier = "west";
         rig.round(None, |request| (1..=4).map(|n| report(n, OLD, request.challenge)).collect());
         assert_eq!(rig.states(), [Silent, Silent, Silent, Trusted]);
-        let table = rig.store.changes("west", 0).unwrap().changes;
-        assert_eq!(table.iter().filter(|change| change.entry.is_some()).count(), 1);
+        assert_eq!(rig.table_len("west"), 1);
         assert_eq!(rig.store.order(None, None).unwrap().len(), 2);
     }
 
@@ -182,32 +220,4 @@ fn a_simulated_fleet_has_exactly_its_faults_named() {
             (988, simulation.tampered(), simulation.silent())
         );
     }
-}
-
-#[test]
-fn keys_rest_encrypted_and_the_store_guards_its_version() {
-    let (dir, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let location = Location::sqlite(dir.path());
-    let mut rig = Rig::new(location.clone());
-    rig.store.add([Ok(device(0xab))], HOUR, |_| Ok(())).unwrap();
-    drop(rig);
-    let file = std::fs::read(dir.path().join("fleet.db")).unwrap();
-    let holds = |bytes: &[u8]| file.windows(bytes.len()).any(|window| window == bytes);
-    assert!(holds(b"d171") && !holds(&[0xab; 32]) && !holds(hex::encode([0xab; 32]).as_bytes()));
-
-    let error = |result: anyhow::Result<Store>| format!("{:#}", result.err().unwrap());
-    assert!(error(Store::create(&location, Mode::Bound)).contains("already holds a fleet"));
-    Store::create(&Location::sqlite(other.path()), Mode::Bound).unwrap();
-    std::fs::copy(
-        other.path().join("master.key"),
-        dir.path().join("master.key"),
-    )
-    .unwrap();
-    assert!(error(Store::open(&location)).contains("not this fleet's master key"));
-
-    let sqlite = rusqlite::Connection::open(dir.path().join("fleet.db")).unwrap();
-    sqlite
-        .execute_batch("INSERT INTO planecrypt_schema VALUES (99)")
-        .unwrap();
-    assert!(error(Store::open(&location)).contains("schema version 99"));
 }

@@ -9,19 +9,11 @@ use planecrypt_fleet::prover::{Admission, Enrolment, Keeper, Prover, Renewed};
 use planecrypt_fleet::serve::{Options, Service};
 use planecrypt_fleet::store::{Location, NewDevice, Store};
 use planecrypt_fleet::{
-    Controller, DEFAULT_VERIFIER, Link, Measurement, MemoryPort, Policy, Refusal, Secret, State,
-    Stop,
+    Controller, DEFAULT_VERIFIER, Link, Measurement, Policy, Refusal, Secret, State, Stop,
 };
 
-use crate::rig::{HOUR, device};
-
-pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .port()
-}
+use crate::cable::MemoryPort;
+use crate::rig::HOUR;
 
 pub fn is_denied<T>(result: anyhow::Result<T>) -> bool {
     result.is_err_and(|error| matches!(error.downcast_ref(), Some(Refusal::Denied(_))))
@@ -69,13 +61,7 @@ impl Served {
 
     /// Adds a device that must enrol, and gives its token.
     pub fn add(&mut self, name: &str, measurement: Measurement, token_life: Duration) -> Secret {
-        let device = NewDevice {
-            id: None,
-            name: name.into(),
-            measurement,
-            key: None,
-            ..device(0)
-        };
+        let device = NewDevice::new(name, measurement);
         let mut token = None;
         let deliver = |mut tickets: Vec<planecrypt_fleet::store::Ticket>| {
             token = tickets.pop().map(|ticket| ticket.token);
@@ -107,11 +93,12 @@ impl Served {
     /// Starts the prover in `dir`, as after a boot, and asks it to attest as `name`.
     pub fn attest(&mut self, name: &str, dir: &Path) -> State {
         // A wrong proof costs every attempt's wait, so wait long only if a short one was too short.
-        for patience in [100, 1000, 10_000].map(Duration::from_millis) {
+        for patience in [100, 1000, 10_000, 60_000].map(Duration::from_millis) {
             let ([near, far], stop) = (MemoryPort::pair(), Stop::default());
             let policy = Policy {
                 patience,
                 retries: 1,
+                trust_for: HOUR,
                 ..Policy::default()
             };
             let store = Store::open(&self.location).unwrap();

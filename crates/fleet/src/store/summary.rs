@@ -1,0 +1,98 @@
+//! The fleet at a glance.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::sql::params;
+use super::{Round, Store};
+use crate::model::{JSON_VERSION, Millis, State, now};
+
+/// How many devices are in each state.
+#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+#[expect(missing_docs, reason = "the fields are the states")]
+pub struct Counts {
+    pub trusted: i64,
+    pub failed: i64,
+    pub silent: i64,
+    pub revoked: i64,
+}
+
+impl Counts {
+    /// Each state with its count.
+    pub fn by_state(&self) -> impl Iterator<Item = (State, i64)> {
+        State::ALL
+            .into_iter()
+            .zip([self.trusted, self.failed, self.silent, self.revoked])
+    }
+}
+
+/// The fleet at a glance.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of this document.
+    pub version: u32,
+    /// The controller's time.
+    pub now: Millis,
+    /// The fleet's proof mode.
+    pub mode: &'static str,
+    /// Devices by state.
+    pub devices: Counts,
+    /// How many of the trusted still run the previous measurement of a rollout.
+    pub outdated: i64,
+    /// The verifiers, by name.
+    pub verifiers: Vec<Verifier>,
+}
+
+/// A verifier.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Verifier {
+    /// Its name.
+    pub name: String,
+    /// The last finished round of all its devices.
+    pub last_round: Option<Round>,
+}
+
+impl Store {
+    /// Counts the devices, and finds each verifier's last round.
+    pub fn summary(&mut self) -> Result<Summary> {
+        let now = now();
+        let sql = "SELECT COUNT(*), COUNT(*) FILTER (WHERE state = 0 AND expires > $1),
+                COUNT(*) FILTER (WHERE state = 1), COUNT(*) FILTER (WHERE state = 3),
+                COUNT(*) FILTER (WHERE outdated = 1 AND state = 0 AND expires > $1)
+            FROM verdicts";
+        let mut rows = self.db.query(sql, params![now], |row| {
+            Ok([
+                row.get::<i64>(0)?,
+                row.get(1)?,
+                row.get(2)?,
+                row.get(3)?,
+                row.get(4)?,
+            ])
+        })?;
+        let [all, trusted, failed, revoked, outdated] = rows.pop().unwrap_or_default();
+        let names = self
+            .db
+            .query("SELECT name FROM verifiers ORDER BY name", &[], |row| {
+                row.get(0)
+            })?;
+        let verifiers = names.into_iter().map(|name: String| {
+            let last_round = self.last_round(&name)?;
+            Ok(Verifier { name, last_round })
+        });
+        Ok(Summary {
+            verifiers: verifiers.collect::<Result<_>>()?,
+            version: JSON_VERSION,
+            now,
+            mode: self.mode.name(),
+            devices: Counts {
+                trusted,
+                failed,
+                silent: all - trusted - failed - revoked,
+                revoked,
+            },
+            outdated,
+        })
+    }
+}
