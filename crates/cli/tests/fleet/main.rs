@@ -3,5 +3,7 @@
 
 mod commands;
 mod compatibility;
+mod crashes;
+mod full_disk;
 mod network;
 mod site;
