@@ -5,5 +5,6 @@ mod commands;
 mod compatibility;
 mod crashes;
 mod full_disk;
+mod manual;
 mod network;
 mod site;
