@@ -4,6 +4,9 @@ mod comparison;
 mod model;
 mod page;
 mod papers;
+mod record;
+mod sections;
+mod study;
 
 pub use comparison::{Comparison, Figure, Method, Row, Section};
 pub use model::{Bottleneck, Cost, Prediction, Switch};
@@ -32,7 +35,7 @@ pub enum Error {
     /// A benchmark failed.
     #[error(transparent)]
     Bench(#[from] planecrypt_bench::Failed),
-    /// The real compiler's record lacks a program.
-    #[error("the real compiler's record has no resources for {0}")]
-    NotCompiled(String),
+    /// The study's page lacks a figure.
+    #[error("the study has no figure for {0}")]
+    NotStudied(String),
 }

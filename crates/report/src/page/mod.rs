@@ -1,6 +1,6 @@
 //! The report as one page that needs no other file and no script.
 
-use crate::{Check, Comparison, Row, Section};
+use crate::{Check, Comparison, Paper, Row, Section, study};
 
 impl Comparison {
     /// The page.
@@ -77,12 +77,16 @@ fn table(heading: &str, rows: &[Row], full: Option<f64>) -> String {
 }
 
 fn section(section: &Section) -> String {
+    let plot = match section.paper {
+        Paper::Sha => format!("<figure>{}</figure>\n", study::PLOT),
+        _ => String::new(),
+    };
     format!(
-        "<h2>{}</h2>\n<p>{}</p>\n{}{}",
+        "<h2>{}</h2>\n<p>{}</p>\n{}{}{plot}",
         escape(section.paper.title()),
-        escape(section.caution),
+        escape(&section.caution),
         table("Result", &section.results, None),
-        table("Share of a Tofino", &section.resources, Some(100.0)),
+        table("Share of the chip", &section.resources, Some(100.0)),
     )
 }
 
