@@ -9,36 +9,32 @@ use crate::Error;
 
 /// A host's way into a switch and its way back, which may be the same interface.
 pub struct Cables {
-    into: (String, PacketSocket),
-    back: (String, PacketSocket),
-    batch: Batch,
+    into: Cable,
+    back: Option<Cable>,
     /// How long an answer may take.
     pub(crate) patience: Duration,
+}
+
+struct Cable {
+    name: String,
+    socket: PacketSocket,
+    batch: Batch,
 }
 
 impl Cables {
     /// Opens the interfaces, which needs `CAP_NET_RAW`.
     pub fn open(send: &str, receive: &str, patience: Duration) -> Result<Self, Error> {
-        let open = |name: &str, promiscuous| {
-            let options = PacketOptions {
-                promiscuous,
-                ..PacketOptions::default()
-            };
-            Ok::<_, Error>((
-                name.to_owned(),
-                PacketSocket::open(&Interface::by_name(name)?, options)?,
-            ))
-        };
         Ok(Self {
-            into: open(send, false)?,
-            back: open(receive, true)?,
-            batch: Batch::new(1, FRAME_BYTES),
+            into: Cable::open(send)?,
+            back: (receive != send)
+                .then(|| Cable::open(receive))
+                .transpose()?,
             patience,
         })
     }
 
     /// Sends a frame, and waits for one that `is_answer` picks.
-    pub fn exchange(
+    pub(crate) fn exchange(
         &mut self,
         frame: &[u8],
         is_answer: impl Fn(&[u8]) -> bool,
@@ -47,8 +43,18 @@ impl Cables {
         self.receive(self.patience, is_answer)
     }
 
+    /// Like [`Self::exchange`], for an answer that returns the way that the frame went.
+    pub(crate) fn bounce(
+        &mut self,
+        frame: &[u8],
+        is_answer: impl Fn(&[u8]) -> bool,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        self.send(frame)?;
+        self.into.receive(self.patience, is_answer)
+    }
+
     pub(crate) fn send(&self, frame: &[u8]) -> Result<(), Error> {
-        let (name, socket) = &self.into;
+        let Cable { name, socket, .. } = &self.into;
         let failed =
             |error| Error::Request(format!("cannot send {} B on {name}: {error}", frame.len()));
         socket.send([frame]).into_result().map_err(failed)
@@ -59,9 +65,34 @@ impl Cables {
         time: Duration,
         is_answer: impl Fn(&[u8]) -> bool,
     ) -> Result<Option<Vec<u8>>, Error> {
-        let ((name, socket), deadline) = (&self.back, Instant::now() + time);
+        self.back
+            .as_mut()
+            .unwrap_or(&mut self.into)
+            .receive(time, is_answer)
+    }
+}
+
+impl Cable {
+    fn open(name: &str) -> Result<Self, Error> {
+        let options = PacketOptions {
+            promiscuous: true,
+            ..PacketOptions::default()
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            socket: PacketSocket::open(&Interface::by_name(name)?, options)?,
+            batch: Batch::new(1, FRAME_BYTES),
+        })
+    }
+
+    fn receive(
+        &mut self,
+        time: Duration,
+        is_answer: impl Fn(&[u8]) -> bool,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        let (name, deadline) = (&self.name, Instant::now() + time);
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            let received = socket.receive_timeout(&mut self.batch, left);
+            let received = self.socket.receive_timeout(&mut self.batch, left);
             received
                 .map_err(|error| Error::Request(format!("cannot receive on {name}: {error}")))?;
             if let Some(frame) = self.batch.frames().find(|frame| is_answer(frame)) {

@@ -35,8 +35,12 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// Connects. `stream` is the path of the protocol's two-way stream.
-    pub fn connect(endpoint: &Endpoint, stream: &'static str) -> Result<Self, Error> {
+    /// Connects. `stream` is the path of the protocol's two-way stream, on which it says only `hello`.
+    pub fn connect<M: Message + 'static>(
+        endpoint: &Endpoint,
+        stream: &'static str,
+        hello: Option<M>,
+    ) -> Result<Self, Error> {
         let address = endpoint.address.clone();
         let failed = |error: &transport::Error| Error::Switch {
             address: address.clone(),
@@ -54,7 +58,11 @@ impl Channel {
             }
         };
         let grpc = Grpc::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        let silent = open::<Empty, Empty>(grpc.clone(), stream, tokio_stream::pending());
+        let silent = open::<M, Empty>(
+            grpc.clone(),
+            stream,
+            tokio_stream::iter(hello).chain(tokio_stream::pending()),
+        );
         let lifeline = runtime.spawn(async {
             if let Ok(mut replies) = silent.await {
                 while let Ok(Some(_)) = replies.message().await {}
@@ -166,7 +174,11 @@ impl Channel {
             return Ok(vec![Ok(()); count]);
         };
         match details(&status) {
-            each if each.len() == count => Ok(each),
+            // Tofino's driver ends the list at the last failure.
+            mut each if each.len() <= count && each.iter().any(Result::is_err) => {
+                each.resize(count, Ok(()));
+                Ok(each)
+            }
             _ => Err(self.failure(status)),
         }
     }

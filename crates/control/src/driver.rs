@@ -30,7 +30,7 @@ impl<'a> Change<'a> {
     }
 }
 
-pub trait Driver {
+pub trait Driver: Send {
     fn channel(&self) -> &Channel;
 
     /// Asks what the switch runs. The other methods refer to the program that this last found.
@@ -50,6 +50,19 @@ pub trait Driver {
 
     /// The frames counted at each index.
     fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error>;
+
+    /// The highest value that any pipe has at each index. It is empty if the program has no such
+    /// register, and over P4Runtime, whose switches do not serve registers.
+    fn read_register(&mut self, _name: &str) -> Result<Vec<u32>, Error> {
+        Ok(Vec::new())
+    }
+
+    /// Zeroes one index, in every pipe, of a register that could be read.
+    fn clear_register(&mut self, name: &str, _index: usize) -> Result<(), Error> {
+        Err(self
+            .channel()
+            .error(format_args!("its register {name} cannot be written")))
+    }
 
     fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error>;
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tonic::transport::{Certificate, ClientTlsConfig, Identity, ServerTlsConfig};
 
 use crate::Error;
-use crate::error::read;
+use crate::files::{SMALL, read};
 
 /// A control protocol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,7 +111,7 @@ fn read_identity((certificate, key): &(PathBuf, PathBuf)) -> Result<Identity, Er
 /// A PEM file from its first block on, so that a byte order mark does no harm.
 fn read_pem(path: &std::path::Path) -> Result<Vec<u8>, Error> {
     const BEGIN: &[u8] = b"-----BEGIN ";
-    let mut bytes = read(path)?;
+    let mut bytes = read(path, SMALL)?;
     let start = bytes
         .windows(BEGIN.len())
         .position(|window| window == BEGIN);

@@ -10,10 +10,12 @@ use planecrypt_switch::check::Toolchain;
 use sha2::{Digest, Sha256};
 
 use crate::Error;
-use crate::error::read;
+use crate::files::{SMALL, lock, read, unmarked};
 
 pub(crate) const P4INFO: &str = "p4info.bin";
 pub(crate) const BFRT_JSON: &str = "bfrt.json";
+/// Starts the name of a compilation that has not ended.
+const DRAFT: &str = "draft-";
 
 /// A generated program on disk. Its P4 may have been edited since.
 #[derive(Debug)]
@@ -51,8 +53,8 @@ impl Folder {
             for file in path.join(prefix).read_dir().into_iter().flatten().flatten() {
                 let (name, file) = (file.file_name().to_string_lossy().into_owned(), file.path());
                 if name.ends_with(".p4") {
-                    let text =
-                        fs::read_to_string(&file).map_err(|error| Error::file(&file, error))?;
+                    let text = String::from_utf8(read(&file, SMALL)?)
+                        .map_err(|_| Error::file(&file, "it is not UTF-8 text"))?;
                     sources.insert(format!("{prefix}{name}"), text);
                 }
             }
@@ -86,8 +88,8 @@ impl Folder {
     /// The longest payload, which the user may have chosen when generating the program.
     pub(crate) fn max_payload(&self) -> Result<usize, Error> {
         let path = self.path.join("report.json");
-        let report: serde_json::Value =
-            serde_json::from_slice(&read(&path)?).map_err(|error| Error::file(&path, error))?;
+        let report: serde_json::Value = serde_json::from_slice(unmarked(&read(&path, SMALL)?))
+            .map_err(|error| Error::file(&path, error))?;
         let limit = report["max_payload"].as_u64().map(|bytes| bytes as usize);
         let limit = limit.filter(|bytes| (1..=self.program.report.max_payload).contains(bytes));
         limit.ok_or_else(|| Error::file(&path, "its max_payload is missing or out of range"))
@@ -116,8 +118,19 @@ impl Folder {
             return Ok(done);
         }
         let toolchain = Toolchain::find(self.target(), None)?;
-        let draft = fs::create_dir_all(&builds).and_then(|()| tempfile::tempdir_in(&builds));
-        let draft = draft.map_err(|error| Error::file(&builds, error))?;
+        let failed = |error| Error::file(&builds, error);
+        fs::create_dir_all(&builds).map_err(failed)?;
+        let _lock = lock(&builds)?;
+        if done.is_dir() {
+            return Ok(done);
+        }
+        // A load that was killed leaves its draft behind.
+        for old in builds.read_dir().map_err(failed)?.flatten() {
+            if old.file_name().to_string_lossy().starts_with(DRAFT) {
+                let _ = fs::remove_dir_all(old.path());
+            }
+        }
+        let draft = tempfile::TempDir::with_prefix_in(DRAFT, &builds).map_err(failed)?;
         // p4c splits the list of P4Runtime files at commas, so those go where no user named a folder.
         let scratch = tempfile::tempdir()?;
         let schema = if self.target() == Target::V1model {

@@ -1,74 +1,105 @@
 //! What each program needs from a controller. The entries themselves are the compiler's.
 
-use planecrypt_compiler::{Entry, Function, Program, Target};
-use planecrypt_engine::Secret;
+use planecrypt_compiler::{Entry, Function, KeyUse, Match, Program, Target};
+use planecrypt_engine::{SealKey, Secret};
+use planecrypt_primitives::Aead;
+use planecrypt_switch::in_band::Keys;
 
 use crate::Error;
 use crate::error::random;
 use crate::schema::names;
 
 /// The tables whose entries are safe only during the start for which they were made.
-const ONE_START_TABLES: [&str; 3] = ["seeds", "streams", "senders"];
+const ONE_START_TABLES: [&str; 4] = ["seeds", "streams", "senders", "epochs"];
 
-/// A key, as frames name it and as a switch holds it.
-pub struct Keyed {
-    pub id: u16,
-    pub entries: Vec<Entry>,
-}
-
-/// The key that `program` takes from `secret`, if it takes one.
-pub fn key(program: &Program, secret: &Secret) -> Option<Keyed> {
+/// The suite of a program that seals and opens the frames of hosts.
+pub fn suite(program: &Program) -> Option<Aead> {
     match program.spec.function {
-        Function::Cipher(cipher) => {
-            let key = secret.cipher_key(cipher);
-            Some(Keyed {
-                id: key.id,
-                entries: program.key_entries(key.id, key.key.expose(), 0),
-            })
-        }
-        Function::Digest => {
-            // Entries name this id, and 0 there asks for no key.
-            let id = secret.derive(&["digest", "switch id"]).1.max(1);
-            Some(Keyed {
-                id,
-                entries: vec![program.digest_key_entry(id, &secret.digest_key())],
-            })
-        }
+        Function::Ascon(ascon) => ascon.aead(),
         _ => None,
     }
 }
 
-/// The tables that hold keys, in the order in which they are to be filled.
-pub fn key_tables(program: &Program) -> Vec<String> {
-    let sample = key(program, &Secret::new(&[0; 32]));
-    let mut tables: Vec<_> = sample
-        .iter()
-        .flat_map(|key| &key.entries)
-        .map(|entry| entry.table.clone())
-        .collect();
-    tables.dedup();
-    tables
+/// Whether the program takes sealed control packets.
+pub fn has_channel(program: &Program) -> bool {
+    matches!(program.spec.function, Function::InBand | Function::Cache)
 }
 
-/// The entries that must be drawn afresh whenever the switch may have restarted.
+/// Whether the program seals frames of either kind, and so has [starts](crate::deployment).
+pub fn has_streams(program: &Program) -> bool {
+    suite(program).is_some() || has_channel(program)
+}
+
+pub fn pipes(program: &Program) -> u8 {
+    match program.spec.target {
+        Target::V1model => 1,
+        _ => 4,
+    }
+}
+
+/// What a plan calls the key that `program` takes from `secret`, if it takes one.
+pub fn id(program: &Program, secret: &Secret) -> Option<u16> {
+    // Entries name these ids, and 0 there names no key in particular.
+    let nonzero = |function| Some(secret.derive(&[function, "switch id"]).1.max(1));
+    match program.spec.function {
+        Function::Cipher(cipher) => Some(secret.cipher_key(cipher).id),
+        Function::Digest => nonzero("digest"),
+        _ if has_streams(program) => nonzero("seal"),
+        _ => None,
+    }
+}
+
+/// The entries for that key which are the same at every start.
+pub fn lasting_entries(program: &Program, id: u16, secret: &Secret) -> Vec<Entry> {
+    match program.spec.function {
+        Function::Cipher(cipher) => {
+            program.key_entries(id, secret.cipher_key(cipher).key.expose(), 0)
+        }
+        Function::Digest => vec![program.digest_key_entry(id, &secret.digest_key())],
+        _ if has_channel(program) => Keys::new(secret).entries().into(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn ascon_entry(key: &SealKey, purpose: KeyUse) -> Entry {
+    Entry::ascon_key(key.id, purpose, &key.key.expose().as_chunks().0[0])
+}
+
+/// What frames call the key that `entry` installs.
+pub fn id_in(entry: &Entry) -> Option<u16> {
+    match entry.matches.first()? {
+        Match::Exact(id) => u16::try_from(*id).ok(),
+        _ => None,
+    }
+}
+
+/// Whether two of these keys' entries would take one place.
+pub fn collide(entries: &[Entry]) -> bool {
+    let same_place = |a: &Entry, b: &Entry| a.matches == b.matches && a.table == b.table;
+    (0..entries.len()).any(|at| entries[..at].iter().any(|it| same_place(it, &entries[at])))
+}
+
+/// The tables that hold keys, in the order in which they are to be filled.
+pub fn key_tables(program: &Program) -> Vec<String> {
+    if has_streams(program) {
+        return vec!["keys".to_owned()];
+    }
+    let sample = lasting_entries(program, 1, &Secret::new(&[0; 32]));
+    sample.iter().map(|entry| entry.table.clone()).collect()
+}
+
+/// A cipher's seeds, which must be drawn afresh whenever the switch may have restarted.
 pub fn seeds(program: &Program) -> Result<Vec<Entry>, Error> {
-    let pipes = match (program.spec.function, program.spec.target) {
-        (Function::Cipher(_), Target::V1model) => 1,
-        (Function::Cipher(_), _) => 4,
-        _ => 0,
-    };
-    (0..pipes)
+    let is_cipher = matches!(program.spec.function, Function::Cipher(_));
+    (0..pipes(program))
+        .filter(|_| is_cipher)
         .map(|pipe| Ok(program.seed_entry(pipe, &random()?)))
         .collect()
 }
 
-/// Refuses entries that, installed after a restart, would repeat nonces or admit old frames.
-pub fn check_reusable(entries: &[Entry]) -> Result<(), Error> {
+/// The first table in `entries` that, filled from a file after a restart, would repeat nonces or
+/// admit old frames.
+pub fn one_start_table(entries: &[Entry]) -> Option<&'static str> {
     let is_used = |table: &&str| entries.iter().any(|entry| names(table, &entry.table));
-    match ONE_START_TABLES.into_iter().find(is_used) {
-        None => Ok(()),
-        Some(table) => Err(Error::Request(format!(
-            "the entries for `{table}` are safe for one start only; make new ones, and `planecrypt switch load` those"
-        ))),
-    }
+    ONE_START_TABLES.into_iter().find(is_used)
 }

@@ -16,10 +16,12 @@
 mod bfrt;
 mod cables;
 mod channel;
+mod cpu;
 mod deployment;
 mod driver;
 mod endpoint;
 mod error;
+mod files;
 mod folder;
 mod keying;
 mod p4runtime;
@@ -31,10 +33,12 @@ mod switch;
 mod trial;
 
 pub use cables::Cables;
-pub use deployment::{Deployment, Event, KeyFile, Plan, Status, Watcher};
+pub use deployment::{Admission, Deployment, Event, Gate, KeyFile, Plan, Sealing, Status, Watcher};
 pub use endpoint::{Endpoint, Protocol, Security};
 pub use error::{Error, Refusal};
 pub use folder::Folder;
 pub use server::{Server, Traffic};
 pub use switch::{Changed, Switch};
-pub use trial::{Check, Probe, Trial, self_test};
+pub use trial::{Check, self_test};
+#[doc(hidden)]
+pub use trial::{Probe, Trial};

@@ -2,9 +2,9 @@
 
 use planecrypt_compiler::Function;
 use planecrypt_wire::cipher::{self, Header};
-use planecrypt_wire::ethernet;
+use planecrypt_wire::{ethernet, sealed};
 
-use crate::{Cables, Deployment, Error};
+use crate::{Cables, Deployment, Error, cpu, keying};
 
 impl Deployment {
     /// Sends `frame` through the switch, and gives what comes back, if anything does.
@@ -27,7 +27,27 @@ impl Deployment {
                 let header = header.map_err(|_| Error::Request("the frame is too long".into()))?;
                 exchange(cables, &cipher::wrap(&header, frame))
             }
+            _ if keying::suite(&self.folder().program).is_some() => {
+                self.seal_or_open(cables, frame)
+            }
             _ => exchange(cables, frame),
+        }
+    }
+
+    /// Sealing changes a frame's Ethernet header, so the answer is known by its contents.
+    fn seal_or_open(&self, cables: &mut Cables, frame: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+        let sessions = self.sessions(&self.secrets()?, &self.recorded_start()?);
+        let opener = cpu::opener(sessions.into_iter().flat_map(|it| [it.seal, it.open]));
+        match (sealed::Header::parse(frame), cpu::open(&opener, frame)) {
+            (_, Some(inner)) => cables.exchange(frame, |out| out.starts_with(&inner)),
+            (Ok(header), None) => cables.exchange(frame, |out| out.len() == header.inner_len),
+            (Err(_), None) => cables.exchange(frame, |out| {
+                let inner = cpu::open(&opener, out);
+                inner
+                    .as_deref()
+                    .unwrap_or(out)
+                    .starts_with(&frame[..ethernet::HEADER_LEN])
+            }),
         }
     }
 

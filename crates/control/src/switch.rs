@@ -1,6 +1,7 @@
 //! A switch's tables and counters, whichever protocol it speaks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use planecrypt_compiler::Entry;
@@ -17,6 +18,9 @@ use crate::{Endpoint, Error, Protocol, Refusal, bfrt, p4runtime};
 const BATCH: usize = 64;
 /// Leaves room above for an overlay.
 const FIRST_PRIORITY: u32 = TOP_PRIORITY - 1024;
+/// The priorities that [`Switch::install`] gives. Other controllers choose small numbers, which lie
+/// below these in P4Runtime and above them in BF-RT.
+const OUR_PRIORITIES: RangeInclusive<u32> = FIRST_PRIORITY / 2..=FIRST_PRIORITY;
 
 /// A connection to a switch.
 pub struct Switch {
@@ -66,11 +70,28 @@ impl Switch {
     }
 
     /// Installs entries over any that have the same matches. Where two overlap, the earlier wins.
+    /// In a table where entries can overlap, they take the place of all that were installed before.
     pub fn install(&mut self, entries: &[Entry]) -> Result<(), Error> {
-        self.install_from(FIRST_PRIORITY, entries)
+        self.install_from(FIRST_PRIORITY, entries)?;
+        // A priority is part of an entry's key, so one that has moved in its list is there twice.
+        let tables = self.resolve(&[], entries, FIRST_PRIORITY)?;
+        for (table, rows) in tables.iter().filter(|(table, _)| table.has_priorities()) {
+            let (wanted, found): (HashSet<_>, _) = (
+                rows.iter().map(|(key, _)| key).collect(),
+                self.driver.read(table)?,
+            );
+            let ours = found
+                .iter()
+                .map(|(key, _)| key)
+                .filter(|key| OUR_PRIORITIES.contains(&key.priority));
+            let stale = ours.filter(|key| !wanted.contains(key));
+            self.write(table, &stale.map(Change::Delete).collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
 
     /// Like [`Self::install`], for up to 1024 entries that win over all which that installs.
+    #[doc(hidden)]
     pub fn overlay(&mut self, entries: &[Entry]) -> Result<(), Error> {
         self.install_from(TOP_PRIORITY, entries)
     }
@@ -101,6 +122,7 @@ impl Switch {
     }
 
     /// Removes what is there of an overlay, from its last table to its first.
+    #[doc(hidden)]
     pub fn remove_overlay(&mut self, entries: &[Entry]) -> Result<(), Error> {
         for (table, rows) in self.resolve(&[], entries, TOP_PRIORITY)?.iter().rev() {
             let deletes: Vec<_> = rows.iter().map(|(key, _)| Change::Delete(key)).collect();
@@ -151,8 +173,18 @@ impl Switch {
 
     /// How many entries a table has.
     pub fn entry_count(&mut self, table: &str) -> Result<usize, Error> {
+        Ok(self.rows(table)?.len())
+    }
+
+    pub(crate) fn rows(&mut self, table: &str) -> Result<Rows, Error> {
         let table = self.running()?.schema.table(table)?.clone();
-        Ok(self.driver.read(&table)?.len())
+        self.driver.read(&table)
+    }
+
+    /// Whether everything in `table` is among `entries`, which are all for that table.
+    pub(crate) fn holds_only(&mut self, table: &str, entries: &[Entry]) -> Result<bool, Error> {
+        let (_, allowed) = self.resolve(&[table], entries, FIRST_PRIORITY)?.remove(0);
+        Ok(self.rows(table)?.iter().all(|row| allowed.contains(row)))
     }
 
     /// The frames dropped since the program was loaded, for each of a report's `reasons` and for

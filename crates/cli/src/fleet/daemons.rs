@@ -29,6 +29,9 @@ pub struct Serve {
     /// An interface that leads straight to devices, for which the controller is the verifier
     #[arg(long, value_name = "[VERIFIER=]IFACE")]
     direct: Vec<String>,
+    #[cfg(feature = "control")]
+    #[command(flatten)]
+    switches: crate::switch::Verifiers,
 
     /// The time from one round to the next
     #[arg(long, default_value = "60s", value_parser = positive_duration, help_heading = "Rounds")]
@@ -101,6 +104,8 @@ pub struct Serve {
 impl Serve {
     pub(super) fn run(self, location: Location, format: Format) -> Result<Outcome> {
         let controllers = self.controllers(&location)?;
+        #[cfg(feature = "control")]
+        self.switches.follow(&location)?;
         if controllers.is_empty() {
             warn("warning: without --wire or --direct, this controller runs no rounds");
         }

@@ -9,8 +9,8 @@ use planecrypt_io::capture::{ETHERNET, Reader, Writer};
 use planecrypt_io::{Access, Output};
 use serde_json::json;
 
-use super::{Place, tell};
-use crate::outcome::{Outcome, print};
+use super::Place;
+use crate::outcome::{Outcome, print, warn};
 
 #[derive(clap::Args)]
 struct Options {
@@ -103,7 +103,7 @@ impl Play {
             ),
         };
         if is_stdout {
-            tell(summary)
+            warn(summary)
         } else {
             print(summary)?
         }

@@ -13,7 +13,7 @@ use planecrypt_wire::ethernet::Address;
 use planecrypt_wire::sealed;
 use serde_json::json;
 
-use crate::outcome::{Outcome, print};
+use crate::outcome::{Outcome, print, warn};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -33,7 +33,8 @@ pub enum Command {
         #[arg(value_name = "REGISTER=VALUE", required = true, value_parser = assignment)]
         values: Vec<(usize, u32)>,
     },
-    /// Write the table entries that key the in-band channel for ONE start of a switch
+    /// For another controller than `switch key`: write the entries that key the in-band channel for
+    /// ONE start of a switch
     InBandEntries {
         /// The switch's key file
         #[arg(long, value_name = "KEYFILE")]
@@ -90,7 +91,10 @@ impl Command {
         };
         let values: Vec<(usize, u32)> = match result {
             Err(error @ Error::NoReply(_)) => {
-                eprintln!("planecrypt: {error}");
+                warn(error);
+                warn(
+                    "replies leave the switch by port 1, unless its table `clients` names another",
+                );
                 return Ok(Outcome::Rejected);
             }
             result => result?,
@@ -113,8 +117,9 @@ impl Command {
 fn write_entries(key: &Path, target: Target, path: &Path) -> anyhow::Result<()> {
     let entries = start_entries(target, &Keys::new(&keyfile::read(key)?), Epoch::generate()?)?;
     let mut output = Output::create(path, Access::Private)?;
-    serde_json::to_writer_pretty(&mut output, &Entries::new(entries))?;
-    writeln!(output)?;
+    let name = || path.display().to_string();
+    serde_json::to_writer_pretty(&mut output, &Entries::new(entries)).with_context(name)?;
+    writeln!(output).with_context(name)?;
     Ok(output.commit()?)
 }
 

@@ -3,30 +3,21 @@
 use std::path::{Path, PathBuf, absolute};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use planecrypt_control::{Deployment, KeyFile};
+use anyhow::ensure;
+use planecrypt_control::{Deployment, KeyFile, Sealing};
 use planecrypt_io::keyfile;
 
-use super::{Place, tell};
-use crate::outcome::print;
+use super::Place;
+use crate::outcome::{print, warn};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Install a key beside those that the switch has
-    Add {
-        #[command(flatten)]
-        place: Place,
-        /// The key file, from `keygen`. It must stay where it is
-        #[arg(value_name = "KEYFILE")]
-        key: PathBuf,
-    },
+    Add(NewKey),
     /// Install a key, give senders time to change to it, and remove the older ones
     Rotate {
         #[command(flatten)]
-        place: Place,
-        /// The new key file
-        #[arg(value_name = "KEYFILE")]
-        key: PathBuf,
+        new: NewKey,
         /// How long the old keys stay
         #[arg(long, value_name = "TIME", default_value = "10s", value_parser = humantime::parse_duration)]
         overlap: Duration,
@@ -41,29 +32,78 @@ pub enum Command {
     },
 }
 
+#[derive(clap::Args)]
+pub struct NewKey {
+    #[command(flatten)]
+    place: Place,
+    /// The key file, from `keygen`. It must stay where it is
+    #[arg(value_name = "KEYFILE")]
+    key: PathBuf,
+    /// The direction in which an Ascon program seals; it opens the other [default: forward, or in
+    /// a rotation that of the newest key]
+    #[arg(long, value_enum, ignore_case = true)]
+    direction: Option<Way>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Way {
+    /// Hosts open forward, and seal in reverse
+    Forward,
+    /// Hosts open in reverse, and seal forward
+    Reverse,
+    /// Both ways under the key of `planecrypt seal` and `planecrypt open`
+    Stored,
+}
+
+impl NewKey {
+    /// Installs the key, in the direction `usual` unless one was chosen.
+    fn add(&self, deployment: &mut Deployment, usual: Option<Sealing>) -> anyhow::Result<u16> {
+        warn_if_exposed(&self.key);
+        let chosen = self.direction.map(|way| match way {
+            Way::Forward => Sealing::Forward,
+            Way::Reverse => Sealing::Reverse,
+            Way::Stored => Sealing::Stored,
+        });
+        let id = match chosen.or(usual) {
+            Some(direction) => deployment.add_sealing_key(&self.key, direction)?,
+            None => deployment.add_key(&self.key)?,
+        };
+        print(format_args!("added key {id}"))?;
+        if let Some(file) = deployment
+            .plan()
+            .keys
+            .last()
+            .and_then(|key| deployment.session_file(key))
+        {
+            print(format_args!(
+                "hosts use {} until the switch restarts",
+                file.display()
+            ))?;
+        }
+        Ok(id)
+    }
+}
+
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         match self {
-            Self::Add { place, key } => add(&mut place.open()?, &key).map(drop),
-            Self::Rotate {
-                place,
-                key,
-                overlap,
-            } => {
-                let mut deployment = place.open()?;
-                let new = add(&mut deployment, &key)?;
-                let old = ids(&deployment, |key| key.id != new);
+            Self::Add(new) => new.add(&mut new.place.open()?, None).map(drop),
+            Self::Rotate { new, overlap } => {
+                let mut deployment = new.place.open()?;
+                let usual = deployment.plan().keys.last().and_then(|key| key.direction);
+                let id = new.add(&mut deployment, usual)?;
+                let old = ids(&deployment, |key| key.id != id);
                 if old.is_empty() {
                     return Ok(());
                 }
                 // Other commands, and `switch watch`, may work in the meantime.
                 drop(deployment);
-                tell(format_args!(
+                warn(format_args!(
                     "the old keys stay for {}",
                     humantime::format_duration(overlap)
                 ));
                 std::thread::sleep(overlap);
-                remove(&mut place.open()?, &old)
+                remove(&mut new.place.open()?, &old)
             }
             Self::Remove { place, key } => {
                 let (mut deployment, file) = (place.open()?, absolute(&key)?);
@@ -96,23 +136,15 @@ fn ids(deployment: &Deployment, is_wanted: impl Fn(&KeyFile) -> bool) -> Vec<u16
         .collect()
 }
 
-fn add(deployment: &mut Deployment, file: &Path) -> anyhow::Result<u16> {
-    warn_if_exposed(file);
-    let id = deployment.add_key(file)?;
-    print(format_args!("added key {id}")).map(|()| id)
-}
-
 fn remove(deployment: &mut Deployment, ids: &[u16]) -> anyhow::Result<()> {
-    deployment
-        .remove_keys(ids)
-        .context("the switch may hold the key until `switch restore` succeeds")?;
+    deployment.remove_keys(ids)?;
     ids.iter()
         .try_for_each(|id| print(format_args!("removed key {id}")))
 }
 
 fn warn_if_exposed(file: &Path) {
     if keyfile::is_exposed(file) {
-        tell(format_args!(
+        warn(format_args!(
             "warning: other users can read {}; `chmod 600` it",
             file.display()
         ));

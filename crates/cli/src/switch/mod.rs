@@ -1,5 +1,8 @@
 //! The `switch` commands: load, key, watch and test a running switch, or be one.
 
+mod admit;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod frames;
 mod in_band;
 mod keys;
@@ -9,12 +12,12 @@ mod simulate;
 mod status;
 mod watch;
 
-use std::fmt::Display;
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use planecrypt_control::Deployment;
 
+#[cfg(feature = "fleet")]
+pub use self::fleet::Verifiers;
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
@@ -33,11 +36,13 @@ pub enum Switch {
     /// Add, rotate and remove a switch's keys
     #[command(subcommand)]
     Key(keys::Command),
+    /// Let a switch open the sealed frames of the senders in a capture
+    Admit(admit::Arguments),
     /// Make a verifier hold the devices of a table, and no others
     Devices(keys::Devices),
     /// Show what a switch holds, and what it has dropped
     Status(status::Arguments),
-    /// Give a switch back whatever it has lost, under fresh nonce seeds
+    /// Give a switch back whatever it has lost, with fresh nonces and session keys
     Restore(Place),
     /// Stay, and restore the switch whenever it restarts or its files change
     Watch(watch::Arguments),
@@ -70,6 +75,7 @@ impl Command {
             Switch::Simulate(arguments) => arguments.run()?,
             Switch::Load(arguments) => arguments.run()?,
             Switch::Key(command) => command.run()?,
+            Switch::Admit(arguments) => return arguments.run(),
             Switch::Devices(arguments) => arguments.run()?,
             Switch::Status(arguments) => arguments.run()?,
             Switch::Restore(place) => {
@@ -83,9 +89,4 @@ impl Command {
         }
         Ok(Outcome::Success)
     }
-}
-
-/// Tells the user something on standard error, if anyone is listening there.
-fn tell(message: impl Display) {
-    let _ = writeln!(io::stderr(), "planecrypt: {message}");
 }

@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use planecrypt_control::Server;
 use planecrypt_net::StopSignals;
 
-use super::{security, tell};
-use crate::outcome::print;
+use super::security;
+use crate::outcome::{print, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -43,7 +43,7 @@ impl Arguments {
             self.device_id,
             &self.ports,
         )?;
-        tell(format_args!(
+        warn(format_args!(
             "a simulated switch is listening at {}",
             server.address()
         ));

@@ -31,6 +31,7 @@ impl Arguments {
                 "key_files": plan.keys,
                 "keys": status.keys,
                 "devices": status.devices,
+                "senders": status.senders,
                 "drops": status.drops,
             }));
         }
@@ -52,6 +53,11 @@ impl Arguments {
             status
                 .devices
                 .map(|devices| format!("devices on the switch: {devices}")),
+        );
+        lines.extend(
+            status
+                .senders
+                .map(|senders| format!("senders admitted: {senders}")),
         );
         lines.push(format!(
             "frames dropped: {}",

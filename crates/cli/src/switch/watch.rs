@@ -1,11 +1,13 @@
 //! `switch watch`.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::ensure;
 use planecrypt_control::{Event, Watcher};
 
-use super::{Place, tell};
+use super::Place;
+use crate::outcome::warn;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,21 +25,46 @@ impl Arguments {
             "--interval must be at least 10ms"
         );
         let mut watcher = Watcher::new(&self.place.folder)?;
-        let mut complaint = None;
+        let mut log = Log::new(&self.place.folder);
         loop {
-            match watcher.step(self.interval) {
-                Event::Steady => {}
-                Event::Restored => {
-                    complaint = None;
-                    tell("the switch is restored");
-                }
-                Event::Failed(error) => {
-                    let error = error.to_string();
-                    if complaint.replace(error.clone()).as_ref() != Some(&error) {
-                        tell(format_args!("{error}; still trying"));
-                    }
-                }
-            }
+            log.note(watcher.step(self.interval));
         }
+    }
+}
+
+/// Tells what becomes of one file or folder, and a failure only once however often it repeats.
+pub struct Log {
+    subject: String,
+    complaint: Option<String>,
+}
+
+impl Log {
+    pub fn new(subject: &Path) -> Self {
+        Self {
+            subject: subject.display().to_string(),
+            complaint: None,
+        }
+    }
+
+    pub fn note(&mut self, event: Event) {
+        match event {
+            Event::Restored => {
+                self.clear();
+                warn(format_args!("{}: the switch is up to date", self.subject));
+            }
+            Event::Failed(error) => self.complain(error.to_string()),
+            _ => {}
+        }
+    }
+
+    pub fn complain(&mut self, complaint: String) {
+        if self.complaint.as_ref() != Some(&complaint) {
+            warn(format_args!("{}: {complaint}; still trying", self.subject));
+        }
+        self.complaint = Some(complaint);
+    }
+
+    pub fn clear(&mut self) {
+        self.complaint = None;
     }
 }

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use planecrypt_compiler::{Entry, Function, Program};
 use planecrypt_control::{Deployment, Trial};
-use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket};
+use planecrypt_net::Batch;
 use planecrypt_switch::Simulation;
-use planecrypt_testkit::{bytes, rng, skip};
+use planecrypt_testkit::{bytes, rng};
 use rand::{Rng, RngExt};
 
-use crate::lab::{Kind, Lab, PATIENCE, wait_until};
+use crate::channel_frames;
+use crate::lab::{ADDRESS, Kind, Lab, PATIENCE, wait_until};
 
 /// How many damaged copies of the trial's frames are sent.
 const DAMAGED: usize = 150;
@@ -20,9 +21,14 @@ const PAUSE: Duration = Duration::from_millis(2);
 /// The port that a program's trial enters by, the port that it leaves by, and the entries that a
 /// controller draws at random.
 fn row(program: &Program) -> (u16, u16, Vec<Entry>) {
+    let stream = Entry::ascon_stream(0, b"twelve bytes");
     match program.spec.function {
         Function::Cipher(_) => (0, 1, vec![program.seed_entry(0, b"twelve bytes")]),
         Function::Attest(_) => (1, 0, Vec::new()),
+        Function::Ascon(ascon) if ascon.aead().is_some() => (0, 1, vec![stream]),
+        Function::InBand | Function::Cache => {
+            (0, 1, [vec![stream], channel_frames::entries()].concat())
+        }
         _ => (0, 1, Vec::new()),
     }
 }
@@ -37,16 +43,10 @@ fn bmv2_passes_every_self_test_and_agrees_with_the_simulator() {
         let Some(lab) = Lab::new(Kind::Bmv2) else {
             return;
         };
-        if !matches!(
-            function,
-            Function::Cipher(_) | Function::Attest(_) | Function::Digest
-        ) {
-            skip(&format!("{function} has no self-test to take frames from"));
-            continue;
-        }
         let _switch = lab.start();
         lab.load(function.name(), "v1model");
         let (send, receive, frames) = lab.host.enter(|| compare(&lab));
+        lab.succeeds(&format!("switch load out --p4runtime {ADDRESS}"));
         let tested = lab.succeeds(&format!(
             "switch self-test out --send h{send} --receive h{receive} --patience 60s"
         ));
@@ -63,32 +63,28 @@ fn compare(lab: &Lab) -> (u16, u16, usize) {
         &folder.description().drop_reasons,
     );
     let (send, receive, fixed) = row(folder.program());
-    let trial = Trial::new(&deployment).unwrap();
     let (mut bmv2, mut ours) = (
         deployment.connect().unwrap(),
         Simulation::generated(folder.program()).unwrap(),
     );
+    let trial = Trial::new(&deployment, &mut bmv2).unwrap();
+    // The controller adds a route that seals, which the generated entries lack.
+    bmv2.install(&folder.program().entries).unwrap();
     let entries = [fixed, trial.entries.clone()].concat();
     bmv2.overlay(&entries).unwrap();
     entries
         .iter()
         .for_each(|entry| ours.install(entry).unwrap());
 
-    let options = PacketOptions {
-        promiscuous: true,
-        ..PacketOptions::default()
-    };
-    let open = |port| {
-        PacketSocket::open(&Interface::by_name(&format!("h{port}")).unwrap(), options).unwrap()
-    };
-    let (sockets, mut batch, mut random) = ([0, 1, 2].map(open), Batch::new(1, 2048), rng(8));
-    let mut frames: Vec<_> = trial
-        .probes
-        .iter()
-        .map(|probe| (send, probe.frame().to_vec()))
-        .collect();
+    let sockets = ["h0", "h1", "h2"].map(|interface| lab.socket(interface));
+    let (mut batch, mut random) = (Batch::new(1, 2048), rng(8));
+    let mut sound: Vec<_> = trial.probes.iter().map(|it| it.frame().to_vec()).collect();
+    if matches!(name, Function::InBand | Function::Cache) {
+        sound.extend(channel_frames::frames(&mut random));
+    }
+    let mut frames: Vec<_> = sound.iter().map(|frame| (send, frame.clone())).collect();
     for _ in 0..DAMAGED {
-        let frame = trial.probes[random.random_range(0..trial.probes.len())].frame();
+        let frame = &sound[random.random_range(0..sound.len())];
         let port = if random.random_ratio(1, 5) {
             receive
         } else {
@@ -104,6 +100,7 @@ fn compare(lab: &Lab) -> (u16, u16, usize) {
             .send([&frame[..]])
             .into_result()
             .unwrap();
+        let is_dropped = outcome.frames.is_empty();
         for wanted in outcome.frames {
             sockets[usize::from(wanted.port)]
                 .receive_timeout(&mut batch, PATIENCE)
@@ -116,18 +113,22 @@ fn compare(lab: &Lab) -> (u16, u16, usize) {
                 hex::encode(frame)
             );
         }
+        // BMv2 takes the next frame while this one recirculates, which would reorder their effects.
+        if is_dropped
+            && matches!(
+                name,
+                Function::Ascon(_) | Function::InBand | Function::Cache
+            )
+        {
+            let wanted: u64 = drops(&ours).values().sum();
+            wait_until("BMv2 drops the frame", || {
+                bmv2.drops(reasons).unwrap().values().sum::<u64>() >= wanted
+            });
+        }
         std::thread::sleep(PAUSE);
     }
 
-    let mut wanted = BTreeMap::<_, u64>::new();
-    for (counter, index, count) in ours.switch.counters() {
-        let reason = ours
-            .reason(counter, index)
-            .or(counter.ends_with(".unrouted").then_some("unrouted"));
-        reason
-            .into_iter()
-            .for_each(|reason| *wanted.entry(reason.to_owned()).or_default() += count.packets);
-    }
+    let wanted = drops(&ours);
     let mut counted = BTreeMap::new();
     wait_until("BMv2 has counted its drops", || {
         counted = bmv2.drops(reasons).unwrap();
@@ -141,8 +142,18 @@ fn compare(lab: &Lab) -> (u16, u16, usize) {
             .all(|socket| socket.receive(&mut batch).unwrap() == 0),
         "{name}: BMv2 sent more"
     );
-    bmv2.remove_overlay(&trial.entries).unwrap();
     (send, receive, frames.len())
+}
+
+fn drops(simulation: &Simulation) -> BTreeMap<String, u64> {
+    let mut drops = BTreeMap::new();
+    for (counter, index, count) in simulation.switch.counters() {
+        let unrouted = counter.ends_with(".unrouted").then_some("unrouted");
+        if let Some(reason) = simulation.reason(counter, index).or(unrouted) {
+            *drops.entry(reason.to_owned()).or_default() += count.packets;
+        }
+    }
+    drops
 }
 
 /// Cuts a frame, lengthens it, or changes a few of its bytes, most often in its headers.

@@ -72,6 +72,25 @@ async def drive(switch: fy.Switch) -> None:
     else:
         raise AssertionError("a bad batch succeeded")
     assert len([entry async for entry in switch.read(fy.P4TableEntry())]) == 4
+    await read_selectively(switch)
+
+
+async def read_selectively(switch: fy.Switch) -> None:
+    noted = route("0x050000000000/8", 1)
+    noted.action, noted.metadata = fy.Action("flood", group=3), b"a note"
+    await switch.insert([noted])
+    wanted = fy.P4TableEntry("routes", action=fy.Action("flood"))
+    assert [entry.metadata async for entry in switch.read(wanted)] == [b"a note"]
+
+    found = []
+    try:
+        async for entry in switch.read([wanted, fy.P4CounterEntry("arrivals", index=-1)]):
+            found.append(entry)
+    except fy.P4ClientError as error:
+        codes = {index: detail.canonical_code.name for index, detail in error.details.items()}
+        assert (len(found), codes) == (1, {1: "INVALID_ARGUMENT"}), (found, codes)
+    else:
+        raise AssertionError("a bad read succeeded")
 
 
 async def main(address: str, p4info: Path) -> None:

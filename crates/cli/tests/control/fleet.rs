@@ -7,7 +7,7 @@ use crate::lab::{ADDRESS, Lab, on_both, wait_until};
 on_both!(a_fleet_is_attested_through_the_switch);
 
 fn a_fleet_is_attested_through_the_switch(lab: Lab) {
-    let _switch = lab.start();
+    let switch = lab.start();
     lab.succeeds("fleet init");
     lab.succeeds("prover simulate --devices 12 --export devices.csv");
     lab.succeeds("fleet import devices.csv");
@@ -25,10 +25,12 @@ fn a_fleet_is_attested_through_the_switch(lab: Lab) {
         lab.succeeds("switch devices out table.json")
             .contains("12 devices")
     );
+    std::fs::remove_file(lab.path("table.json")).unwrap();
 
     let _provers = lab.spawn("prover simulate --devices 12 --tampered 2 --wire h2");
-    let _controller =
-        lab.spawn("fleet serve --wire h0 --interval 3s --trust-for 1h --patience 1s --retries 2");
+    let _controller = lab.spawn(
+        "fleet serve --wire h0 --switch out --interval 3s --trust-for 1h --patience 1s --retries 2",
+    );
     let status =
         || serde_json::from_str::<serde_json::Value>(&lab.run("fleet status --json").1).unwrap();
     let untrusted = |state: &str| {
@@ -44,12 +46,13 @@ fn a_fleet_is_attested_through_the_switch(lab: Lab) {
     });
     assert!(lab.status()["drops"]["wrong_proof"].as_u64() >= Some(2));
 
-    // A watcher follows the table.
-    let _watch = lab.spawn("switch watch out --interval 50ms");
+    // The controller keeps the switch in step with its store, and across a restart.
     lab.succeeds(&format!(
         "fleet revoke {}",
         status()["listed"][0]["name"].as_str().unwrap()
     ));
-    lab.succeeds("fleet table default -o table.json");
     wait_until("the device is gone", || lab.status()["devices"] == 11);
+    drop(switch);
+    let _switch = lab.start();
+    wait_until("the others are back", || lab.status()["devices"] == 11);
 }

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use planecrypt_io::capture::{ETHERNET, Reader, Writer};
+use planecrypt_net::{Interface, PacketOptions, PacketSocket};
 use planecrypt_testkit::{Namespace, Process, bytes, program, rng};
 use serde_json::Value;
+
+use crate::captures;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_planecrypt");
 /// On the namespace's own loopback interface.
@@ -110,9 +112,25 @@ impl Lab {
         switch
     }
 
+    /// A socket that sends by an interface, and gets all that arrives there.
+    pub fn socket(&self, interface: &str) -> PacketSocket {
+        let options = PacketOptions {
+            promiscuous: true,
+            ..PacketOptions::default()
+        };
+        self.host
+            .enter(|| PacketSocket::open(&Interface::by_name(interface).unwrap(), options).unwrap())
+    }
+
     /// Generates a program in `out`, and loads it.
     pub fn load(&self, program: &str, target: &str) {
         self.succeeds(&format!("p4 generate {program} --target {target} -o out"));
+        // The compiler's output is named after the P4 text, so the tests can share it.
+        if self.kind == Kind::Bmv2 && !self.path("out/build").exists() {
+            let builds = concat!(env!("CARGO_TARGET_TMPDIR"), "/bmv2-builds");
+            fs::create_dir_all(builds).unwrap();
+            std::os::unix::fs::symlink(builds, self.path("out/build")).unwrap();
+        }
         self.succeeds(&format!("switch load out --p4runtime {ADDRESS}"));
     }
 
@@ -171,22 +189,11 @@ impl Lab {
     }
 
     pub fn write_frames(&self, name: &str, frames: impl IntoIterator<Item = Vec<u8>>) {
-        let mut writer = Writer::new(Vec::new(), ETHERNET).unwrap();
-        frames
-            .into_iter()
-            .for_each(|frame| writer.write(Duration::from_secs(1), &frame).unwrap());
-        fs::write(self.path(name), writer.finish().unwrap()).unwrap();
+        captures::write(&self.path(name), frames);
     }
 
     pub fn frames(&self, name: &str) -> Vec<Vec<u8>> {
-        let mut reader = Reader::open(self.path(name)).unwrap();
-        std::iter::from_fn(|| {
-            reader
-                .next_packet()
-                .unwrap()
-                .map(|packet| packet.data.to_vec())
-        })
-        .collect()
+        captures::read(&self.path(name))
     }
 }
 

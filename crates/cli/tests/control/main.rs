@@ -2,11 +2,17 @@
 
 #![cfg(feature = "control")]
 
+#[path = "../shared/captures.rs"]
+mod captures;
+mod channel_frames;
 mod compare;
 mod finsy;
 mod fleet;
+mod in_band;
 mod lab;
 mod operation;
 mod refusals;
+mod sealing;
 mod tls;
 mod walkthrough;
+mod xdp;

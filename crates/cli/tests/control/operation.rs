@@ -10,7 +10,8 @@ use crate::lab::{ADDRESS, CABLES, Kind, Lab, on_both, wait_until};
 on_both!(
     keys_come_and_go,
     a_restart_brings_the_keys_back_and_repeats_no_nonce,
-    a_refused_entry_is_named
+    a_refused_entry_is_named,
+    entries_that_move_in_their_file_keep_its_order
 );
 
 fn keyed(lab: &Lab) {
@@ -106,6 +107,24 @@ fn a_refused_entry_is_named(lab: Lab) {
     );
 }
 
+fn entries_that_move_in_their_file_keep_its_order(lab: Lab) {
+    let _switch = lab.start();
+    keyed(&lab);
+    let restore = |rules: &[&str]| {
+        let file = format!(r#"{{"version": 1, "entries": [{}]}}"#, rules.join(","));
+        fs::write(lab.path("out/entries.json"), file).unwrap();
+        lab.succeeds("switch restore out");
+    };
+    let send =
+        r#"{"table": "forward", "matches": [{"exact": 0}, "any"], "action": "send", "args": [1]}"#;
+    let discard = r#"{"table": "forward", "matches": ["any", "any"], "action": "discard"}"#;
+    restore(&[send]);
+    restore(&[discard, send]);
+    lab.drops("plain", "unrouted");
+    restore(&[send]);
+    lab.succeeds(&format!("switch play out {CABLES} plain encrypted"));
+}
+
 #[test]
 fn the_self_test_passes_on_each_simulated_chip_and_leaves_nothing_behind() {
     let Some(lab) = Lab::new(Kind::Simulator) else {
@@ -115,10 +134,17 @@ fn the_self_test_passes_on_each_simulated_chip_and_leaves_nothing_behind() {
     for (program, target) in [
         ("chacha20 --recirculation-ports 68,16", "tofino"),
         ("forro14 --max-payload 70", "tofino2"),
+        ("ascon-aead128", "tofino"),
+        ("ascon128-v12 --max-payload 70", "tofino2"),
+        ("cache", "tofino"),
     ] {
         lab.load(program, target);
         lab.succeeds(&format!("switch self-test out {CABLES}"));
         assert_eq!(lab.status()["keys"], 0);
+    }
+    for program in ["ascon-hash256", "ascon-hash-v12"] {
+        lab.load(&format!("{program} --max-payload 40"), "tofino");
+        lab.succeeds(&format!("switch self-test out {CABLES}"));
     }
     for program in ["attest", "attest-p4dra"] {
         lab.load(program, "tofino");

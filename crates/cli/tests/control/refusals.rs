@@ -90,13 +90,20 @@ fn bad_arguments_and_files_are_explained() {
     let seed = r#"{"version": 1, "entries": [
         {"table": "seeds", "matches": [{"exact": 0}], "action": "apply_seed", "args": [1, 2, 3]}]}"#;
     fs::write(lab.path("seed.json"), seed).unwrap();
-    lab.succeeds(&format!("{load} --entries seed.json"));
-    lab.refuses("switch restore out", "safe for one start only");
+    lab.refuses(
+        &format!("{load} --entries seed.json"),
+        "safe for one start only",
+    );
 
     lab.succeeds(&load);
     lab.refuses("switch key remove out 5", "not one of the keys");
     lab.refuses("switch devices out bad.json", "has no table of devices");
     lab.succeeds("keygen -o a.key");
+    lab.refuses(
+        "switch key add out a.key --direction stored",
+        "have no direction",
+    );
+    lab.refuses("switch admit out absent", "has no senders");
     lab.succeeds("switch key add out a.key");
     fs::remove_file(lab.path("a.key")).unwrap();
     lab.refuses("switch restore out", "a.key");

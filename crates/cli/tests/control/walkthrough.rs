@@ -12,7 +12,7 @@ const PAGE: &str = include_str!("../../../../docs/switch-walkthrough.md");
 on_both!(the_walkthrough_works);
 
 fn the_walkthrough_works(lab: Lab) {
-    if program("text2pcap").is_none() {
+    if program("text2pcap").and(program("sysctl")).is_none() {
         return;
     }
     let ours = if lab.kind == Kind::Bmv2 {
@@ -44,8 +44,6 @@ fn the_walkthrough_works(lab: Lab) {
     );
     assert!(status.success(), "{said}");
     assert_eq!(said.matches("hello from the host\n").count(), 2, "{said}");
-    assert!(
-        said.contains("\ndropped\n") && said.contains("2  unknown_key"),
-        "{said}"
-    );
+    assert_eq!(said.matches("\ndropped\n").count(), 2, "{said}");
+    assert!(said.contains("senders admitted: 1"), "{said}");
 }

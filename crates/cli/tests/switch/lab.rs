@@ -1,13 +1,12 @@
 //! A folder with a key and a capture, in which to run the binary.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
 
-use planecrypt_io::capture::{ETHERNET, Reader, Writer};
 use planecrypt_testkit::{bytes, rng};
 use serde_json::Value;
+
+use crate::captures;
 
 pub struct Lab(tempfile::TempDir);
 
@@ -16,13 +15,9 @@ impl Lab {
     pub fn new(payloads: &[usize]) -> Self {
         let lab = Self(tempfile::tempdir().unwrap());
         lab.succeeds("keygen -o key");
-        let (mut rng, mut writer) = (rng(1), Writer::new(Vec::new(), ETHERNET).unwrap());
-        for length in payloads {
-            writer
-                .write(Duration::from_secs(1), &bytes(&mut rng, 14 + length))
-                .unwrap();
-        }
-        fs::write(lab.path("plain"), writer.finish().unwrap()).unwrap();
+        let mut rng = rng(1);
+        let frames = payloads.iter().map(|length| bytes(&mut rng, 14 + length));
+        captures::write(&lab.path("plain"), frames);
         lab
     }
 
@@ -31,14 +26,7 @@ impl Lab {
     }
 
     pub fn frames(&self, name: &str) -> Vec<Vec<u8>> {
-        let mut reader = Reader::open(self.path(name)).unwrap();
-        std::iter::from_fn(|| {
-            reader
-                .next_packet()
-                .unwrap()
-                .map(|packet| packet.data.to_vec())
-        })
-        .collect()
+        captures::read(&self.path(name))
     }
 
     /// Standard output and standard error.

@@ -2,6 +2,8 @@
 #![cfg(feature = "switch")]
 
 mod ascon;
+#[path = "../shared/captures.rs"]
+mod captures;
 mod check;
 mod cipher;
 mod generate;

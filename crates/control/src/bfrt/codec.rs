@@ -115,28 +115,30 @@ fn encode_match(field: &Field, kind: MatchKind, pattern: Pattern) -> KeyField {
     out
 }
 
-/// Reads an entry of a table whose keys are all exact, as those of keys and devices are.
-pub fn decode(table: &Table, entry: &TableEntry) -> Result<(Key, Call), String> {
-    let unreadable = || {
-        format!(
-            "{} has an entry that is not an exact match with an action",
-            table.name
-        )
-    };
-    let pattern = |(field, _): &(Field, _)| {
-        let given = entry
+pub fn decode(
+    table: &Table,
+    priority: Option<&Field>,
+    entry: &TableEntry,
+) -> Result<(Key, Call), String> {
+    let unreadable = || format!("{} has an entry that cannot be read", table.name);
+    let given = |field: &Field| {
+        entry
             .key
             .as_ref()?
             .fields
             .iter()
-            .find(|it| it.field_id == field.id)?;
-        number(&given.exact.as_ref()?.value).map(Pattern::Exact)
+            .find(|it| it.field_id == field.id)
     };
+    let pattern = |(field, _): &(Field, _)| decode_match(field, given(field)?);
     let patterns = table
         .keys
         .iter()
         .map(pattern)
         .collect::<Option<_>>()
+        .ok_or_else(unreadable)?;
+    let rank = |field| u32::try_from(number(&given(field)?.exact.as_ref()?.value)?).ok();
+    let priority = priority
+        .map_or(Some(TOP_PRIORITY), rank)
         .ok_or_else(unreadable)?;
     let data = entry.data.as_ref().ok_or_else(unreadable)?;
     let arg = |field: &Field| {
@@ -148,11 +150,46 @@ pub fn decode(table: &Table, entry: &TableEntry) -> Result<(Key, Call), String> 
                 .as_ref()?,
         )
     };
-    Ok((
-        Key {
-            patterns,
-            priority: 0,
+    let key = Key {
+        patterns,
+        priority: TOP_PRIORITY.saturating_sub(priority),
+    };
+    Ok((key, table.call_by_id(data.action_id, arg)?))
+}
+
+/// The inverse of [`encode_match`].
+fn decode_match(field: &Field, given: &KeyField) -> Option<Pattern> {
+    let pattern = match given {
+        KeyField {
+            exact: Some(it), ..
+        } => Pattern::Exact(number(&it.value)?),
+        KeyField {
+            optional: Some(it), ..
+        } if it.is_valid => Pattern::Exact(number(&it.value)?),
+        KeyField {
+            optional: Some(_), ..
+        } => Pattern::Any,
+        KeyField {
+            ternary: Some(it), ..
+        } => Pattern::Ternary {
+            value: number(&it.value)?,
+            mask: number(&it.mask)?,
         },
-        table.call_by_id(data.action_id, arg)?,
-    ))
+        KeyField { lpm: Some(it), .. } => Pattern::Prefix {
+            value: number(&it.value)?,
+            length: it.prefix_len.try_into().ok()?,
+        },
+        KeyField {
+            range: Some(it), ..
+        } => Pattern::Range {
+            low: number(&it.low)?,
+            high: number(&it.high)?,
+        },
+        _ => return None,
+    };
+    Some(match pattern {
+        Pattern::Ternary { mask: 0, .. } | Pattern::Prefix { length: 0, .. } => Pattern::Any,
+        Pattern::Range { low: 0, high } if high == field.ones() => Pattern::Any,
+        other => other,
+    })
 }

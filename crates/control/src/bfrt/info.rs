@@ -53,6 +53,13 @@ struct Type {
     width: Option<u32>,
 }
 
+/// A register of one field.
+pub struct Register {
+    pub id: u32,
+    pub index: Field,
+    pub value: Field,
+}
+
 impl Info {
     pub fn parse<'a>(files: impl Iterator<Item = &'a [u8]>) -> Result<Self, String> {
         let mut all = Self::default();
@@ -86,6 +93,18 @@ impl Info {
     pub fn table(&self, name: &str) -> Result<&Table, String> {
         let found = self.tables.iter().find(|table| names(name, &table.name));
         found.ok_or_else(|| format!("its driver has no table {name}"))
+    }
+
+    pub fn register(&self, name: &str) -> Option<Register> {
+        let table = self
+            .table(name)
+            .ok()
+            .filter(|it| it.table_type == "Register")?;
+        Some(Register {
+            id: table.id,
+            index: table.key("$REGISTER_INDEX").ok()?,
+            value: table.data.first()?.singleton.as_ref()?.field(),
+        })
     }
 
     /// BF-RT makes an entry's priority a part of its key.

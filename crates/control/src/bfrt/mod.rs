@@ -17,7 +17,8 @@ use tonic::{Code, Status};
 use self::info::Info;
 use crate::channel::{Channel, details, explain};
 use crate::driver::{Change, Driver, Running};
-use crate::error::{random, read};
+use crate::error::random;
+use crate::files::{LARGE, read};
 use crate::folder::{BFRT_JSON, Folder};
 use crate::proto::bfrt::*;
 use crate::proto::number;
@@ -43,15 +44,17 @@ impl Client {
     pub fn connect(endpoint: &Endpoint) -> Result<Self, Error> {
         // The driver keeps 24 bits of the id. Other controllers choose small ones.
         let [high, low] = random()?;
+        let client_id = u32::from_be_bytes([0, 1, high, low]);
         Ok(Self {
-            channel: Channel::connect(endpoint, STREAM)?,
+            // When a stream that never gave an id closes, the driver forgets the client with id 0.
+            channel: Channel::connect(endpoint, STREAM, Some(Hello { client_id }))?,
             target: Target {
                 device_id: endpoint.device_id,
                 pipe_id: ALL_PIPES,
                 direction: BOTH_DIRECTIONS,
                 prsr_id: ALL_PARSERS,
             },
-            client_id: u32::from_be_bytes([0, 1, high, low]),
+            client_id,
             p4_name: String::new(),
             info: Info::default(),
         })
@@ -104,6 +107,23 @@ impl Client {
         }
     }
 
+    /// Each index of a counter or a register, with the value of `field` there. A register gives
+    /// one for each pipe, and the highest is taken.
+    fn cells(&self, table_id: u32, field: u32) -> Result<Vec<(usize, u64)>, Error> {
+        let cell = |entry: TableEntry| {
+            let index = number(&entry.key?.fields.first()?.exact.as_ref()?.value)?;
+            let fields = entry.data?.fields.into_iter();
+            let values = fields.filter(|it| it.field_id == field);
+            let value = values.filter_map(|it| number(&it.stream?)).max()?;
+            Some((usize::try_from(index).ok()?, value as u64))
+        };
+        Ok(self
+            .fetch(table_id, true)?
+            .into_iter()
+            .filter_map(cell)
+            .collect())
+    }
+
     /// Adds an entry to one of the driver's own tables, or else changes the one that is there.
     fn set(&self, setting: &fixed::Setting) -> Result<(), Error> {
         let entry = setting
@@ -143,11 +163,11 @@ fn pipeline(compiled: &Path, chip: Chip, p4_name: String) -> Result<Pipeline, Er
     let schema = Some(compiled.join("bf-rt.json")).filter(|path| path.is_file());
     Ok(Pipeline {
         p4_name,
-        bfruntime_info: read(&schema.unwrap_or_else(|| compiled.join(BFRT_JSON)))?,
+        bfruntime_info: read(&schema.unwrap_or_else(|| compiled.join(BFRT_JSON)), LARGE)?,
         profiles: vec![Profile {
             profile_name: pipe.file_name().to_string_lossy().into_owned(),
-            context: read(&pipe.path().join("context.json"))?,
-            binary: read(&pipe.path().join(&binary))?,
+            context: read(&pipe.path().join("context.json"), LARGE)?,
+            binary: read(&pipe.path().join(&binary), LARGE)?,
             pipe_scope: vec![0, 1, 2, 3],
         }],
     })
@@ -217,11 +237,14 @@ impl Driver for Client {
     }
 
     fn read(&mut self, table: &Table) -> Result<Vec<(Key, Call)>, Error> {
-        let entries = self.fetch(table.id, false)?;
+        let (entries, priority) = (
+            self.fetch(table.id, false)?,
+            self.info.priority_field(table.id),
+        );
         let rows = entries
             .iter()
             .filter(|entry| !entry.is_default_entry)
-            .map(|entry| codec::decode(table, entry));
+            .map(|entry| codec::decode(table, priority.as_ref(), entry));
         rows.collect::<Result<_, _>>()
             .map_err(|cause| self.channel.error(cause))
     }
@@ -251,20 +274,8 @@ impl Driver for Client {
             .table(&counter.name)
             .and_then(|table| table.datum("$COUNTER_SPEC_PKTS"));
         let field = field.map_err(|cause| self.channel.error(cause))?.id;
-        let cell = |entry: TableEntry| {
-            let index = number(&entry.key?.fields.first()?.exact.as_ref()?.value)?;
-            let frames = entry
-                .data?
-                .fields
-                .into_iter()
-                .find(|it| it.field_id == field)?;
-            Some((
-                usize::try_from(index).ok()?,
-                number(&frames.stream?)? as u64,
-            ))
-        };
         let mut counts = vec![None; counter.size];
-        for (index, frames) in self.fetch(counter.id, true)?.into_iter().filter_map(cell) {
+        for (index, frames) in self.cells(counter.id, field)? {
             if let Some(count) = counts.get_mut(index) {
                 *count = Some(frames);
             }
@@ -277,6 +288,36 @@ impl Driver for Client {
             .into_iter()
             .collect::<Option<_>>()
             .ok_or_else(partial)
+    }
+
+    fn read_register(&mut self, name: &str) -> Result<Vec<u32>, Error> {
+        let Some(register) = self.info.register(name) else {
+            return Ok(Vec::new());
+        };
+        let mut cells = self.cells(register.id, register.value.id)?;
+        cells.sort_unstable();
+        Ok(cells.into_iter().map(|(_, value)| value as u32).collect())
+    }
+
+    fn clear_register(&mut self, name: &str, index: usize) -> Result<(), Error> {
+        let missing = || {
+            self.channel
+                .error(format_args!("it has no register {name}"))
+        };
+        let register = self.info.register(name).ok_or_else(missing)?;
+        let entry = TableEntry {
+            table_id: register.id,
+            key: Some(TableKey {
+                fields: vec![codec::exact(&register.index, index as u128)],
+            }),
+            data: Some(TableData {
+                action_id: 0,
+                fields: vec![codec::datum(&register.value, 0)],
+            }),
+            ..TableEntry::default()
+        };
+        let verdict = self.update([(MODIFY, entry)].into_iter())?.remove(0);
+        verdict.map_err(|status| self.channel.failure(status))
     }
 
     fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use zeroize::{Zeroize, Zeroizing};
 
 use crate::Error;
-use crate::error::read;
+use crate::files::{LARGE, read, unmarked};
 
 const VERSION: u32 = 1;
 /// A verifier's tables, in the order in which a rollout must fill them.
@@ -47,8 +47,14 @@ pub fn entries(program: &Program, path: &Path) -> Result<Vec<Entry>, Error> {
         Function::Attest(AttestMode::P4dra) => "p4dra",
         other => return Err(Error::Request(format!("{other} has no table of devices"))),
     };
-    let bytes = Zeroizing::new(read(path)?);
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let bytes = Zeroizing::new(read(path, LARGE)?);
+    let json = unmarked(&bytes);
+    if json.trim_ascii().is_empty() {
+        return Err(Error::file(
+            path,
+            "it is empty, and so not from `fleet table`",
+        ));
+    }
     let mut devices = BTreeMap::new();
     for (number, page) in (1..).zip(serde_json::Deserializer::from_slice(json).into_iter::<Page>())
     {

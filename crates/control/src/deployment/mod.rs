@@ -4,22 +4,27 @@
 //! switch after a restart is no different from setting it up.
 
 mod devices;
+mod fill;
+mod gate;
+mod keys;
 mod plan;
+mod session;
+mod start;
 mod watch;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{self, Path, PathBuf};
 
-use planecrypt_compiler::{Entry, Function};
-use planecrypt_io::keyfile;
-use planecrypt_switch::read_entries;
+use planecrypt_compiler::{Function, KeyUse};
 use serde::Serialize;
 
-pub use self::plan::{KeyFile, Plan};
+pub use self::gate::{Admission, Gate};
+pub use self::plan::{KeyFile, Plan, Sealing};
 pub use self::watch::{Event, Watcher};
-use crate::keying::{self, Keyed};
-use crate::{Changed, Error, Folder, Switch};
+use crate::files::lock;
+use crate::schema::{Key, Pattern};
+use crate::{Error, Folder, Switch, keying};
 
 /// A program's folder and its plan. While one is open, others for the same folder wait.
 #[derive(Debug)]
@@ -37,15 +42,10 @@ pub struct Status {
     pub keys: Option<usize>,
     /// How many devices it knows, if it is a verifier.
     pub devices: Option<usize>,
+    /// How many senders it has admitted, if it opens hosts' frames.
+    pub senders: Option<usize>,
     /// The frames dropped since the program was loaded, by reason.
     pub drops: BTreeMap<String, u64>,
-}
-
-/// All that a plan's files hold. They are read before the switch is touched.
-struct Wanted {
-    entries: Vec<Entry>,
-    keys: Vec<Entry>,
-    devices: Vec<Entry>,
 }
 
 impl Deployment {
@@ -56,15 +56,7 @@ impl Deployment {
         let earlier = Plan::read(folder)?;
         let mut deployment = Self::new(folder, plan.clone(), lock)?;
         if let Some(earlier) = earlier {
-            // The folder may now hold another program, which derives other keys or none.
-            for KeyFile { file, .. } in earlier.keys {
-                let key = keying::key(
-                    &deployment.folder.program,
-                    &keyfile::read(folder.join(&file))?,
-                );
-                plan.keys
-                    .extend(key.map(|key| KeyFile { id: key.id, file }));
-            }
+            plan.keys.extend(deployment.carry_over(earlier.keys)?);
             plan.devices = plan
                 .devices
                 .or(earlier.devices.filter(|_| deployment.is_verifier()));
@@ -75,7 +67,7 @@ impl Deployment {
         if !deployment.plan.attached {
             switch.load(&deployment.folder)?;
         }
-        deployment.fill(&mut switch, &wanted)?;
+        deployment.fill(&mut switch, wanted)?;
         deployment.plan.write(folder)?;
         Ok(deployment)
     }
@@ -118,52 +110,16 @@ impl Deployment {
         self.check_program(&switch).map(|()| switch)
     }
 
-    /// Brings the switch into line with the plan, under fresh nonce seeds. One that has lost its
-    /// program gets it back; one that runs another is left alone.
+    /// Brings the switch into line with the plan. One that has lost its program gets it back, with
+    /// fresh nonces and session keys; one that runs another is left alone.
     pub fn restore(&self) -> Result<Switch, Error> {
         let wanted = self.wanted()?;
-        keying::check_reusable(&wanted.entries)?;
         let mut switch = Switch::connect(&self.plan.endpoint)?;
         if !switch.has_program() && !self.plan.attached {
             switch.load(&self.folder)?;
         }
         self.check_program(&switch)?;
-        self.fill(&mut switch, &wanted).map(|()| switch)
-    }
-
-    /// Installs the key that `file` holds beside the others, as the newest, and gives its id.
-    pub fn add_key(&mut self, file: &Path) -> Result<u16, Error> {
-        if file.exists() && !file.is_file() {
-            return Err(Error::file(
-                file,
-                "it must be a regular file, to be read again after a restart",
-            ));
-        }
-        let new = self.derive(file)?;
-        if let Some(old) = self.plan.keys.iter().find(|old| old.id == new.id)
-            && self
-                .derive(&self.folder.path.join(&old.file))
-                .is_ok_and(|old| old.id == new.id && old.entries != new.entries)
-        {
-            let other = old.file.display();
-            return Err(Error::file(
-                file,
-                format_args!("by chance its key has the id of {other}'s; make another"),
-            ));
-        }
-        let file = absolute(file)?;
-        self.change(|plan| {
-            plan.keys.retain(|old| old.id != new.id);
-            plan.keys.push(KeyFile { id: new.id, file });
-        })?;
-        Ok(new.id)
-    }
-
-    /// Removes keys. They leave the plan even if the switch is away, and so never return.
-    pub fn remove_keys(&mut self, ids: &[u16]) -> Result<(), Error> {
-        self.plan.keys.retain(|key| !ids.contains(&key.id));
-        self.plan.write(&self.folder.path)?;
-        self.restore().map(drop)
+        self.fill(&mut switch, wanted).map(|()| switch)
     }
 
     /// Makes a verifier hold the devices in `file`, from `fleet table`, and no others.
@@ -175,22 +131,26 @@ impl Deployment {
     /// Reads the switch's tables and counters.
     pub fn status(&self) -> Result<Status, Error> {
         let mut switch = self.connect()?;
-        let key_table = keying::key_tables(&self.folder.program).pop();
+        let program = &self.folder.program;
+        // Of an Ascon key's entries, one is for sealing.
+        let counts = |key: &Key| {
+            !keying::has_streams(program)
+                || key.patterns.get(1) == Some(&Pattern::Exact(KeyUse::Seal as u128))
+        };
+        let keys = keying::key_tables(program)
+            .pop()
+            .map(|table| switch.rows(&table));
+        let keys = keys
+            .transpose()?
+            .map(|rows| rows.iter().filter(|(key, _)| counts(key)).count());
+        let mut count_if =
+            |has_table: bool, table| has_table.then(|| switch.entry_count(table)).transpose();
         Ok(Status {
-            keys: key_table
-                .map(|table| switch.entry_count(&table))
-                .transpose()?,
-            devices: self
-                .is_verifier()
-                .then(|| switch.entry_count("devices"))
-                .transpose()?,
+            keys,
+            devices: count_if(self.is_verifier(), "devices")?,
+            senders: count_if(self.has_sessions(), "senders")?,
             drops: switch.drops(&self.folder.description.drop_reasons)?,
         })
-    }
-
-    /// What frames call the switch's keys, oldest first.
-    pub(crate) fn key_ids(&self) -> Result<Vec<u16>, Error> {
-        Ok(self.plan.keys.iter().map(|key| key.id).collect())
     }
 
     /// Edits the plan, and keeps the edit only if the switch takes it.
@@ -202,7 +162,8 @@ impl Deployment {
             .and_then(|_| self.plan.write(&self.folder.path));
         if let Err(error) = &result {
             self.plan = before;
-            if matches!(error, Error::Refused(_)) {
+            // The switch may have taken part of the edit, or all of one that cannot be saved.
+            if !matches!(error, Error::Switch { .. }) {
                 let _ = self.restore();
             }
         }
@@ -228,71 +189,10 @@ impl Deployment {
         matches!(self.folder.program.spec.function, Function::Attest(_))
     }
 
-    fn derive(&self, file: &Path) -> Result<Keyed, Error> {
-        let keyless = || {
-            Error::Request(format!(
-                "key files are for the ciphers and digest, not for {}",
-                self.folder.program.spec.function
-            ))
-        };
-        keying::key(&self.folder.program, &keyfile::read(file)?).ok_or_else(keyless)
+    /// Where one of the plan's files is.
+    fn place(&self, file: &Path) -> PathBuf {
+        self.folder.path.join(file)
     }
-
-    fn wanted(&self) -> Result<Wanted, Error> {
-        let place = |file: &PathBuf| self.folder.path.join(file);
-        let mut keys = Vec::new();
-        for KeyFile { id, file } in &self.plan.keys {
-            let key = self.derive(&place(file))?;
-            if key.id != *id {
-                let advice = format!(
-                    "it no longer holds key {id}; put that back, or `switch key remove` it"
-                );
-                return Err(Error::file(file, advice));
-            }
-            keys.extend(key.entries);
-        }
-        let entries = self
-            .plan
-            .entries
-            .as_ref()
-            .map(|file| read_entries(&place(file)));
-        let devices = self
-            .plan
-            .devices
-            .as_ref()
-            .map(|file| devices::entries(&self.folder.program, &place(file)));
-        Ok(Wanted {
-            entries: entries.transpose()?.unwrap_or_default(),
-            keys,
-            devices: devices.transpose()?.unwrap_or_default(),
-        })
-    }
-
-    /// Seeds come first, so that no key is ever used with a seed from before a restart.
-    fn fill(&self, switch: &mut Switch, wanted: &Wanted) -> Result<(), Error> {
-        switch.install(&keying::seeds(&self.folder.program)?)?;
-        switch
-            .driver
-            .set_up_recirculation(&self.folder, self.plan.loopback_gbps)?;
-        let tables = keying::key_tables(&self.folder.program);
-        switch.replace(
-            &tables.iter().map(String::as_str).collect::<Vec<_>>(),
-            &wanted.keys,
-            Changed::Reinserted,
-        )?;
-        if self.is_verifier() {
-            switch.replace(&devices::TABLES, &wanted.devices, Changed::InPlace)?;
-        }
-        for (group, ports) in &self.plan.groups {
-            switch.set_group(*group, ports)?;
-        }
-        switch.install(&wanted.entries)
-    }
-}
-
-fn lock(folder: &Path) -> Result<File, Error> {
-    let locked = File::open(folder).and_then(|handle| handle.lock().map(|()| handle));
-    locked.map_err(|error| Error::file(folder, error))
 }
 
 fn absolute(file: &Path) -> Result<PathBuf, Error> {

@@ -1,17 +1,17 @@
 //! `switch.json`: what one switch should hold. It names the files of secrets, and holds none.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use planecrypt_io::{Access, Output};
 use serde::{Deserialize, Serialize};
 
-use crate::error::read;
+use crate::files::{read_json, write_json};
 use crate::{Endpoint, Error};
 
 const VERSION: u32 = 1;
 const FILE: &str = "switch.json";
+/// The entries that `p4 generate` writes.
+pub(super) const GENERATED_ENTRIES: &str = "entries.json";
 
 /// What one switch should hold. Its paths are absolute, or from the program's folder.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,10 +42,27 @@ pub struct Plan {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct KeyFile {
-    /// What frames call it.
+    /// What entries call it. A cipher's frames do so too.
     pub id: u16,
     /// The key file that it is derived from.
     pub file: PathBuf,
+    /// Its direction, if one was chosen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Sealing>,
+}
+
+/// Which of a key's directions a switch seals in. It opens the opposite one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Sealing {
+    /// Its hosts seal in reverse.
+    #[default]
+    Forward,
+    /// Its hosts seal forward.
+    Reverse,
+    /// It seals and opens under the key of capture files.
+    Stored,
 }
 
 impl Plan {
@@ -56,7 +73,7 @@ impl Plan {
             endpoint,
             attached: false,
             compiled: None,
-            entries: Some("entries.json".into()),
+            entries: Some(GENERATED_ENTRIES.into()),
             groups: BTreeMap::new(),
             loopback_gbps: 100,
             keys: Vec::new(),
@@ -66,20 +83,7 @@ impl Plan {
 
     /// The plan in a program's folder, if it has one.
     pub fn read(folder: &Path) -> Result<Option<Self>, Error> {
-        let path = Self::path(folder);
-        if !path.exists() {
-            return Ok(None);
-        }
-        let bytes = read(&path)?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let parse = |error| Error::file(&path, error);
-        match &serde_json::from_slice::<serde_json::Value>(json).map_err(parse)?["version"] {
-            version if *version == VERSION => serde_json::from_slice(json).map(Some).map_err(parse),
-            version => Err(Error::file(
-                &path,
-                format_args!("its version is {version}, not {VERSION}"),
-            )),
-        }
+        read_json(&Self::path(folder), VERSION)
     }
 
     pub(super) fn path(folder: &Path) -> PathBuf {
@@ -87,10 +91,6 @@ impl Plan {
     }
 
     pub(super) fn write(&self, folder: &Path) -> Result<(), Error> {
-        let path = Self::path(folder);
-        let json = serde_json::to_string_pretty(self).map_err(|error| Error::file(&path, error))?;
-        let mut output = Output::create(&path, Access::Private)?;
-        writeln!(output, "{json}").map_err(|error| Error::file(&path, error))?;
-        Ok(output.commit()?)
+        write_json(&Self::path(folder), self)
     }
 }

@@ -1,17 +1,21 @@
 //! Keeps a switch in line with its plan, across restarts and edits.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use super::start::is_worn;
 use super::{Deployment, Plan};
+use crate::files::Stamps;
 use crate::{Error, Switch};
 
 /// What a [`Watcher`] found in one step.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Event {
     /// Nothing has changed.
     Steady,
-    /// The switch was brought into line: at first, after an absence, or after a file changed.
+    /// The switch was brought into line: at first, after an absence, after a file changed, or
+    /// because a stream id was half used.
     Restored,
     /// It could not be. The next step tries again.
     Failed(Error),
@@ -20,12 +24,10 @@ pub enum Event {
 /// Watches one switch. Between steps it holds no lock and is no primary controller.
 pub struct Watcher {
     folder: PathBuf,
+    /// The switch, and the files that it was filled from.
     settled: Option<(Switch, Stamps)>,
     is_waiting: bool,
 }
-
-/// The files that the switch was filled from, and when each had last changed.
-type Stamps = Vec<(PathBuf, Option<SystemTime>)>;
 
 impl Watcher {
     /// Checks that `folder` has a plan.
@@ -42,7 +44,8 @@ impl Watcher {
     pub fn step(&mut self, interval: Duration) -> Event {
         if let Some((switch, stamps)) = &mut self.settled
             && switch.is_steady_for(interval)
-            && stamps.iter().all(|(file, time)| modified(file) == *time)
+            && !stamps.have_changed()
+            && is_worn(switch).is_ok_and(|is_worn| !is_worn)
         {
             return Event::Steady;
         }
@@ -65,14 +68,10 @@ impl Watcher {
         let files = named
             .map(|file| self.folder.join(file))
             .chain([Plan::path(&self.folder)]);
-        let stamps = files.map(|file| (file.clone(), modified(&file))).collect();
+        let stamps = Stamps::of(files);
         let mut switch = deployment.restore()?;
         switch.driver.release();
         self.settled = Some((switch, stamps));
         Ok(())
     }
-}
-
-fn modified(file: &Path) -> Option<SystemTime> {
-    file.metadata().and_then(|it| it.modified()).ok()
 }

@@ -4,9 +4,9 @@ use planecrypt_compiler::Target;
 use tonic::{Code, Status};
 
 use super::codec;
-use crate::channel::{Channel, Held, explain};
+use crate::channel::{Channel, Held, details, explain};
 use crate::driver::{Change, Driver, Running};
-use crate::error::read;
+use crate::files::{LARGE, read};
 use crate::folder::{Folder, P4INFO};
 use crate::proto::p4runtime::*;
 use crate::proto::rpc::Empty;
@@ -26,7 +26,7 @@ impl Client {
     pub fn connect(endpoint: &Endpoint) -> Result<Self, Error> {
         Ok(Self {
             primacy: None,
-            channel: Channel::connect(endpoint, STREAM)?,
+            channel: Channel::connect(endpoint, STREAM, None::<Empty>)?,
             device_id: endpoint.device_id.into(),
             election_id: u128::from(endpoint.election_id).into(),
         })
@@ -88,7 +88,14 @@ impl Client {
         };
         let replies = self.channel.call_for_many::<_, ReadResponse>(READ, request);
         Ok(replies
-            .map_err(|status| self.channel.failure(status))?
+            .map_err(|status| {
+                self.channel.failure(
+                    details(&status)
+                        .pop()
+                        .and_then(Result::err)
+                        .unwrap_or(status),
+                )
+            })?
             .into_iter()
             .flat_map(|reply| reply.entities))
     }
@@ -108,7 +115,7 @@ impl Client {
         let json = compiled
             .join(&folder.program.main().path)
             .with_extension("json");
-        Ok((read(&compiled.join(P4INFO))?, read(&json)?))
+        Ok((read(&compiled.join(P4INFO), LARGE)?, read(&json, LARGE)?))
     }
 }
 

@@ -99,6 +99,7 @@ pub fn encode(table: &Table, key: &Key, call: Option<&Call>) -> TableEntry {
         }),
         priority: key.priority as i32,
         is_default_action: key.patterns.is_empty(),
+        ..TableEntry::default()
     }
 }
 
@@ -212,6 +213,48 @@ fn decode_match(field: &Field, kind: MatchKind, given: &FieldMatch) -> Option<Pa
             (low <= high).then_some(Pattern::Range { low, high })
         }
     }
+}
+
+/// Refuses a byte string that is empty or too wide for its field.
+pub fn check_widths(table: &Table, entry: &TableEntry) -> Result<(), String> {
+    let check = |field: Option<&Field>, bytes: &[u8]| match field {
+        Some(field) if number(bytes).is_none_or(|value| value > field.ones()) => Err(format!(
+            "the value does not fit the {} bits of {}",
+            field.width, field.name
+        )),
+        _ => Ok(()),
+    };
+    for given in &entry.r#match {
+        let field = table
+            .keys
+            .iter()
+            .map(|(field, _)| field)
+            .find(|it| it.id == given.field_id);
+        let singles = given
+            .exact
+            .iter()
+            .chain(&given.optional)
+            .map(|it| &it.value);
+        let mut strings = singles
+            .chain(given.lpm.iter().map(|it| &it.value))
+            .chain(given.ternary.iter().flat_map(|it| [&it.value, &it.mask]))
+            .chain(given.range.iter().flat_map(|it| [&it.low, &it.high]));
+        strings.try_for_each(|bytes| check(field, bytes))?;
+    }
+    let Some(given) = entry.action.as_ref().and_then(|it| it.action.as_ref()) else {
+        return Ok(());
+    };
+    let params = table
+        .actions
+        .iter()
+        .filter(|it| it.id == given.action_id)
+        .flat_map(|it| &it.params);
+    given.params.iter().try_for_each(|it| {
+        check(
+            params.clone().find(|field| field.id == it.param_id),
+            &it.value,
+        )
+    })
 }
 
 pub fn decode_call(table: &Table, entry: &TableEntry) -> Result<Call, String> {

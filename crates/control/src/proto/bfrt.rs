@@ -25,6 +25,9 @@ messages! {
         updates: Vec<Update> = 3 (message, repeated),
         p4_name: String = 5 (string),
     }
+    Hello = "bfrt_proto.StreamMessageRequest" {
+        client_id: u32 = 1 (uint32),
+    }
     ReadRequest = "bfrt_proto.ReadRequest" {
         target: Target = 1 (message, required),
         client_id: u32 = 2 (uint32),

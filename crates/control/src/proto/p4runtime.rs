@@ -49,7 +49,9 @@ messages! {
         r#match: Vec<FieldMatch> = 2 (message, repeated),
         action: Option<TableAction> = 3 (message, optional),
         priority: i32 = 4 (int32),
+        controller_metadata: u64 = 5 (uint64),
         is_default_action: bool = 8 (bool),
+        metadata: Vec<u8> = 11 (bytes),
     }
     FieldMatch = "p4.v1.FieldMatch" {
         field_id: u32 = 1 (uint32),

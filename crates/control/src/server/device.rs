@@ -144,6 +144,9 @@ impl Device {
         let mut found = Vec::new();
         for counter in counters {
             let indexes = match &wanted.index {
+                Some(Index { index }) if *index < 0 => {
+                    return Err(Status::invalid_argument("the index is negative"));
+                }
                 Some(Index { index }) => *index..=*index,
                 None if found.len() + counter.size > MOST_CELLS => {
                     return Err(Status::resource_exhausted(

@@ -31,7 +31,7 @@ pub async fn route(
     let path = request.uri().path().to_owned();
     Ok(match &*path {
         WRITE => answer(request, |it| Ok(vec![shared.write(it)?])).await,
-        READ => answer(request, |it| shared.read(it)).await,
+        READ => answer_in_part(request, |it| shared.read(it)).await,
         SET_PIPELINE => answer(request, |it| Ok(vec![shared.set_pipeline(it)?])).await,
         GET_PIPELINE => answer(request, |it| Ok(vec![shared.get_pipeline(it)?])).await,
         CAPABILITIES => {
@@ -61,18 +61,26 @@ where
     Q: Message + Default + 'static,
     R: Message + 'static,
 {
-    let reply = |replies: Vec<R>| {
-        Response::new(tokio_stream::iter(
-            replies.into_iter().map(Ok).collect::<Vec<_>>(),
-        ))
-    };
+    answer_in_part(request, |it| Ok(method(it)?.into_iter().map(Ok).collect())).await
+}
+
+/// Like [`answer`], for a method whose replies may be followed by an error.
+async fn answer_in_part<Q, R>(
+    request: http::Request<Body>,
+    method: impl Fn(Q) -> Result<Vec<Result<R, Status>>, Status>,
+) -> http::Response<Body>
+where
+    Q: Message + Default + 'static,
+    R: Message + 'static,
+{
+    let reply = |replies| Response::new(tokio_stream::iter(replies));
     let method = service_fn(|it: Request<Q>| ready(method(it.into_inner()).map(reply)));
     let mut grpc =
         Grpc::new(ProstCodec::<R, Q>::default()).max_decoding_message_size(MAX_REQUEST_BYTES);
     grpc.server_streaming(method, request).await
 }
 
-/// Succeeds, or lists what became of every update of a batch.
+/// Succeeds, or lists what became of every part of a batch.
 pub fn batch_result(verdicts: Vec<Result<(), Status>>) -> Result<Empty, Status> {
     if verdicts.iter().all(Result::is_ok) {
         return Ok(Empty {});
@@ -88,7 +96,7 @@ pub fn batch_result(verdicts: Vec<Result<(), Status>>) -> Result<Empty, Status> 
             value: error.encode_to_vec(),
         }
     };
-    let message = "some updates failed";
+    let message = "part of the batch failed";
     let details = verdicts.into_iter().map(detail).collect();
     let status = rpc::Status {
         code: Code::Unknown as i32,
@@ -137,17 +145,22 @@ impl Shared {
         )
     }
 
-    fn read(&self, request: ReadRequest) -> Result<Vec<ReadResponse>, Status> {
+    fn read(&self, request: ReadRequest) -> Result<Vec<Result<ReadResponse, Status>>, Status> {
         self.check_device(request.device_id)?;
         let mut state = self.lock();
         let device = state.device()?;
-        let mut replies = Vec::new();
+        let (mut replies, mut verdicts) = (Vec::new(), Vec::new());
         for wanted in &request.entities {
-            let found = device.read(wanted)?;
-            replies.extend(found.chunks(ENTITIES_IN_A_REPLY).map(|some| ReadResponse {
-                entities: some.to_vec(),
+            verdicts.push(device.read(wanted).map(|found| {
+                let reply = |some: &[Entity]| {
+                    Ok(ReadResponse {
+                        entities: some.to_vec(),
+                    })
+                };
+                replies.extend(found.chunks(ENTITIES_IN_A_REPLY).map(reply));
             }));
         }
+        replies.extend(batch_result(verdicts).err().map(Err));
         Ok(replies)
     }
 
@@ -172,7 +185,9 @@ impl Shared {
 
     fn get_pipeline(&self, request: GetPipeline) -> Result<GotPipeline, Status> {
         self.check_device(request.device_id)?;
-        let mut config = self.lock().device()?.pipeline.clone();
+        let Some(mut config) = self.lock().device.as_ref().map(|it| it.pipeline.clone()) else {
+            return Ok(GotPipeline { config: None });
+        };
         if ![ALL, P4INFO_AND_COOKIE].contains(&request.response_type) {
             config.p4info.clear();
         }

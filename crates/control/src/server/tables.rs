@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use planecrypt_p4sim::{self as p4sim, Match, Switch, Value};
-use tonic::Status;
+use tonic::{Code, Status};
 
 use crate::p4runtime::codec;
 use crate::proto::p4runtime::{DELETE, Entity, INSERT, MODIFY, TableEntry};
@@ -17,6 +17,8 @@ struct Stored {
     entries: BTreeMap<Key, Call>,
     /// The default action, once a controller has set one.
     default: Option<Call>,
+    /// What controllers have noted on entries, which is only given back.
+    metadata: BTreeMap<Key, (u64, Vec<u8>)>,
 }
 
 /// An insertion needs a new key, and the other updates an old one.
@@ -45,6 +47,7 @@ impl Tables {
                 size: own.size.unwrap_or(usize::MAX),
                 entries: BTreeMap::new(),
                 default: None,
+                metadata: BTreeMap::new(),
             })
         };
         tables
@@ -65,6 +68,7 @@ impl Tables {
             .iter_mut()
             .find(|stored| stored.table.id == entry.table_id);
         let stored = stored.ok_or_else(|| no_table(entry))?;
+        codec::check_widths(&stored.table, entry).map_err(Status::out_of_range)?;
         let key = codec::decode_key(&stored.table, entry).map_err(Status::invalid_argument)?;
         if entry.is_default_action && kind != MODIFY {
             return Err(Status::invalid_argument(
@@ -86,9 +90,22 @@ impl Tables {
                 stored.size
             )));
         }
+        // The key and the call are well formed, so a default that is refused is constant.
+        let code = if entry.is_default_action {
+            Code::PermissionDenied
+        } else {
+            Code::InvalidArgument
+        };
         stored
-            .set(switch, key, call)
-            .map_err(|error| Status::invalid_argument(error.to_string()))
+            .set(switch, key.clone(), call)
+            .map_err(|error| Status::new(code, error.to_string()))?;
+        match (entry.controller_metadata, &entry.metadata[..]) {
+            (number, bytes) if kind == DELETE || (number == 0 && bytes.is_empty()) => {
+                stored.metadata.remove(&key)
+            }
+            (number, bytes) => stored.metadata.insert(key, (number, bytes.to_vec())),
+        };
+        Ok(())
     }
 
     pub fn read(&self, wanted: &TableEntry) -> Result<Vec<Entity>, Status> {
@@ -101,23 +118,18 @@ impl Tables {
             return Err(no_table(wanted));
         }
         let mut found = Vec::new();
-        for Stored {
-            table,
-            entries,
-            default,
-            ..
-        } in tables
-        {
-            let encode = |(key, call)| Entity::from(codec::encode(table, key, Some(call)));
+        let action = wanted.action.as_ref().and_then(|it| it.action.as_ref());
+        let action_id = action.map_or(0, |it| it.action_id);
+        for stored @ Stored { table, entries, .. } in tables {
+            let encode = |(key, call)| stored.encode(key, Some(call));
             if wanted.is_default_action {
-                found.push(codec::encode(table, &Key::default(), default.as_ref()).into());
+                found.push(stored.encode(&Key::default(), stored.default.as_ref()));
             } else if wanted.r#match.is_empty() {
-                found.extend(
-                    entries
-                        .iter()
-                        .filter(|(key, _)| [0, key.priority as i32].contains(&wanted.priority))
-                        .map(encode),
-                );
+                let fits = |(key, call): &(&Key, &Call)| {
+                    [0, key.priority as i32].contains(&wanted.priority)
+                        && [0, table.actions[call.action].id].contains(&action_id)
+                };
+                found.extend(entries.iter().filter(fits).map(encode));
             } else {
                 let key = codec::decode_key(table, wanted).map_err(Status::invalid_argument)?;
                 found.extend(entries.get_key_value(&key).map(encode));
@@ -128,6 +140,13 @@ impl Tables {
 }
 
 impl Stored {
+    fn encode(&self, key: &Key, call: Option<&Call>) -> Entity {
+        let mut entry = codec::encode(&self.table, key, call);
+        (entry.controller_metadata, entry.metadata) =
+            self.metadata.get(key).cloned().unwrap_or_default();
+        entry.into()
+    }
+
     /// Gives `key` this action, or with none removes it. A refusal changes nothing.
     fn set(
         &mut self,

@@ -84,5 +84,5 @@ pub fn trial(folder: &Folder, mode: AttestMode) -> Result<Trial, Error> {
             Fate::Dropped("unknown_op"),
         ),
     ]);
-    Ok(Trial { entries, probes })
+    Ok(Trial::of(entries, probes))
 }

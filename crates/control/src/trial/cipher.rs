@@ -9,9 +9,9 @@ use planecrypt_primitives::{Kernel, Key, Stream};
 use planecrypt_wire::cipher::{self, Header, LOOP_MARKER, VERSION_AND_FLAGS};
 use planecrypt_wire::ethernet;
 
-use super::{Fate, Probe, Trial, bytes, lengths, noise, on_cpu};
+use super::{Fate, Probe, Trial, bytes, lengths, noise};
 use crate::error::random;
-use crate::{Error, Folder};
+use crate::{Error, Folder, cpu};
 
 /// A published block of key stream.
 struct Vector {
@@ -143,10 +143,10 @@ pub fn trial(
             Fate::Dropped("forged_loop"),
         ),
     ]);
-    Ok(Trial { entries, probes })
+    Ok(Trial::of(entries, probes))
 }
 
 /// The payload that the CPU finds in an encrypted frame.
 fn decrypt(cpu: &Decrypter, frame: &[u8]) -> Option<Vec<u8>> {
-    Some(on_cpu(frame, |frames| cpu.decrypt(frames))?.split_off(ethernet::HEADER_LEN))
+    Some(cpu::apply(frame, |frames| cpu.decrypt(frames))?.split_off(ethernet::HEADER_LEN))
 }

@@ -6,9 +6,9 @@ use planecrypt_engine::digest::{Digester, Function, Operation, Placement};
 use planecrypt_primitives::{Hash, Kernel};
 use planecrypt_wire::digest::sample::Sample;
 
-use super::{Fate, Probe, Trial, noise, on_cpu};
+use super::{Fate, Probe, Trial, noise};
 use crate::error::random;
-use crate::{Error, Folder};
+use crate::{Error, Folder, cpu};
 
 /// The UDP source ports of the flows.
 const HASHED: u16 = 61_001;
@@ -46,7 +46,7 @@ pub fn trial(folder: &Folder, [id, ..]: [u16; 3]) -> Result<Trial, Error> {
             Function::Hash(Hash::Sha256)
         };
         let digester = Digester::new(Kernel::best(), function, operation, Placement::Trailer);
-        on_cpu(frame, |frames| digester.apply(frames, |_, _| ()))
+        cpu::apply(frame, |frames| digester.apply(frames, |_, _| ()))
             .ok_or_else(|| Error::Request("the CPU dropped a frame".into()))
     };
 
@@ -92,5 +92,5 @@ pub fn trial(folder: &Folder, [id, ..]: [u16; 3]) -> Result<Trial, Error> {
             ),
         ]);
     }
-    Ok(Trial { entries, probes })
+    Ok(Trial::of(entries, probes))
 }

@@ -1,17 +1,19 @@
 //! Frames whose fate is known, for testing a running switch.
 
+mod ascon;
 mod attest;
 mod cipher;
 mod digest;
+mod in_band;
 mod run;
 
 use planecrypt_compiler::{Entry, Function};
-use planecrypt_engine::{Frame, HEADROOM};
+use planecrypt_switch::in_band::Keys;
 use planecrypt_wire::ethernet;
 
 pub use self::run::{Check, self_test};
 use crate::error::random;
-use crate::{Deployment, Error};
+use crate::{Deployment, Error, Switch};
 
 /// Ethernet pads a shorter frame to this.
 const SHORTEST_FRAME: usize = 60;
@@ -19,12 +21,13 @@ const SHORTEST_FRAME: usize = 60;
 const DESTINATION: ethernet::Address = [0x02, 0x70, 0x63, 0, 0, 1];
 
 /// Entries to install for a while, and frames to send meanwhile.
-#[non_exhaustive]
 pub struct Trial {
     /// A key or a device, under an id that is not in use.
     pub entries: Vec<Entry>,
     /// The frames. For a verifier they are a device's.
     pub probes: Vec<Probe>,
+    /// The keys of an in-band dialogue, which comes first.
+    channel: Option<Keys>,
 }
 
 /// A frame, and what should become of it.
@@ -45,20 +48,37 @@ enum Fate {
 
 impl Trial {
     /// A trial of a deployment's program, which leaves its keys and devices alone.
-    pub fn new(deployment: &Deployment) -> Result<Self, Error> {
+    pub fn new(deployment: &Deployment, switch: &mut Switch) -> Result<Self, Error> {
         let folder = deployment.folder();
         match folder.program.spec.function {
             Function::Cipher(stream) => cipher::trial(folder, stream, free_ids(deployment)?),
             Function::Attest(mode) => attest::trial(folder, mode),
             Function::Digest => digest::trial(folder, free_ids(deployment)?),
+            Function::Ascon(ascon) => match ascon.aead() {
+                Some(suite) => ascon::seal_trial(deployment, switch, ascon, suite),
+                None => ascon::hash_trial(folder, ascon),
+            },
+            Function::InBand | Function::Cache => in_band::trial(deployment),
             other => Err(Error::Request(format!("{other} has no self-test"))),
+        }
+    }
+
+    fn of(entries: Vec<Entry>, probes: Vec<Probe>) -> Self {
+        Self {
+            entries,
+            probes,
+            channel: None,
         }
     }
 }
 
+fn is_answer(frame: &[u8]) -> bool {
+    frame.starts_with(&DESTINATION)
+}
+
 /// Three key ids that the switch does not use.
 fn free_ids(deployment: &Deployment) -> Result<[u16; 3], Error> {
-    let in_use = deployment.key_ids()?;
+    let in_use = deployment.frame_key_ids()?;
     let free: Vec<u16> = (1..=u16::MAX)
         .rev()
         .filter(|id| !in_use.contains(id))
@@ -83,14 +103,6 @@ fn bytes<const N: usize>(digits: &str) -> [u8; N] {
     let mut bytes = [0; N];
     hex::decode_to_slice(digits, &mut bytes).expect("our vectors are well formed");
     bytes
-}
-
-/// What one of the engine's functions makes of `frame`, unless it drops it.
-fn on_cpu(frame: &[u8], function: impl FnOnce(&mut [Frame<'_>])) -> Option<Vec<u8>> {
-    let mut buffer = [&[0; HEADROOM], frame].concat();
-    let mut frames = [Frame::new(&mut buffer, HEADROOM..HEADROOM + frame.len())];
-    function(&mut frames);
-    frames[0].bytes().ok().map(<[u8]>::to_vec)
 }
 
 impl Probe {

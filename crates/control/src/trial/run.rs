@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use planecrypt_compiler::Function;
 use serde::Serialize;
 
-use super::{DESTINATION, Fate, Probe, Trial};
+use super::{Fate, Probe, Trial, in_band, is_answer};
 use crate::{Cables, Deployment, Error, Switch};
 
 /// How often a counter is read while a drop is awaited.
@@ -29,9 +30,11 @@ enum Fault {
 
 /// Installs a trial's entries beside the switch's own, sends its frames, and removes the entries.
 pub fn self_test(deployment: &Deployment, cables: &mut Cables) -> Result<Vec<Check>, Error> {
-    let trial = Trial::new(deployment)?;
+    let mut switch = deployment.connect()?;
+    let trial = Trial::new(deployment, &mut switch)?;
     let mut tester = Tester {
-        switch: deployment.connect()?,
+        switch,
+        is_cache: deployment.folder().program.spec.function == Function::Cache,
         cables,
         reasons: &deployment.folder().description.drop_reasons,
     };
@@ -45,14 +48,19 @@ pub fn self_test(deployment: &Deployment, cables: &mut Cables) -> Result<Vec<Che
 
 struct Tester<'a> {
     switch: Switch,
+    is_cache: bool,
     cables: &'a mut Cables,
     reasons: &'a [String],
 }
 
 impl Tester<'_> {
     fn run(&mut self, trial: &Trial) -> Result<Vec<Check>, Error> {
-        let (mut checks, mut lost) = (Vec::new(), 0);
-        for probe in &trial.probes {
+        let (mut checks, forgery) = match &trial.channel {
+            Some(keys) => in_band::converse(self.cables, keys, self.is_cache)?,
+            None => (Vec::new(), None),
+        };
+        let mut lost = 0;
+        for probe in trial.probes.iter().chain(&forgery) {
             let fault = if lost == MOST_LOST {
                 Some("not sent, since nothing comes back".to_owned())
             } else {
@@ -77,7 +85,6 @@ impl Tester<'_> {
 
     fn send(&mut self, probe: &Probe) -> Result<Option<Fault>, Error> {
         let frame = &probe.frame;
-        let is_answer = |out: &[u8]| out.starts_with(&DESTINATION);
         let wrong = |out: Vec<u8>| {
             Fault::Wrong(format!(
                 "sent {}, and got {}",

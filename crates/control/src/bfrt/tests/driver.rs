@@ -1,21 +1,13 @@
-//! Holds our BF-RT requests to the real compiler's `bfrt.json`.
-//!
-//! A stand-in for the driver reads that file with none of the client's code, refuses what the
-//! file does not allow, and hands the rest to the simulator, on which a trial must then pass.
+//! A stand-in for Tofino's driver. It reads `bfrt.json` with none of the client's code, and
+//! refuses what that file does not allow.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
-use std::{fs, thread};
+use std::thread;
 
-use planecrypt_compiler::{Entry, Match, Spec, Target as Chip, generate};
-use planecrypt_engine::Secret;
-use planecrypt_p4sim::Switch;
-use planecrypt_switch::{Simulation, write_program};
-use planecrypt_testkit::{Process, program};
+use planecrypt_compiler::{Entry, Match};
+use planecrypt_switch::Simulation;
 use serde_json::{Value, json};
 use tonic::Status;
 use tonic::transport::server::TcpIncoming;
@@ -24,16 +16,17 @@ use crate::proto::bfrt::*;
 use crate::proto::p4runtime::Exact;
 use crate::proto::{number, rpc::Empty};
 use crate::server::{answer, batch_result};
-use crate::{Deployment, Endpoint, Plan, Protocol, Trial};
 
 #[derive(Default)]
-struct Driver {
+pub struct Driver {
     pipeline: Option<Pipeline>,
     tables: Vec<Value>,
     entries: BTreeMap<(u32, Vec<u8>), TableEntry>,
+    /// An Ascon program's two counts, in the third pipe. The other pipes have sealed nothing.
+    pub sent: [u32; 2],
 }
 
-/// The driver's own tables are in no compiler's output; these have the names that its users use.
+/// The driver's own tables are in no compiler's output; these have the names in its source.
 fn fixed_tables() -> Value {
     let table = |id: u32, name: &str, key: &str, data: &[&str]| {
         let field = |(id, name)| json!({"id": id, "name": name, "match_type": "Exact", "type": {"type": "uint32"}});
@@ -61,6 +54,10 @@ fn by_id(all: &[Value], id: u32) -> &Value {
         .expect("the id is in bfrt.json")
 }
 
+fn first_key(entry: &TableEntry) -> Option<u128> {
+    number(&entry.key.as_ref()?.fields[0].exact.as_ref()?.value)
+}
+
 /// The number in `bytes`, which must be exactly as wide as `field`.
 fn value(field: &Value, bytes: &[u8]) -> u128 {
     let width = field["type"]["width"].as_u64().unwrap_or(32);
@@ -69,8 +66,33 @@ fn value(field: &Value, bytes: &[u8]) -> u128 {
 }
 
 impl Driver {
+    /// The loaded pipeline.
+    pub fn profile(&self) -> &Profile {
+        &self.pipeline.as_ref().unwrap().profiles[0]
+    }
+
+    /// The table and the key of each entry in the driver's own tables.
+    pub fn settings(&self) -> Vec<(u32, u128)> {
+        let own = self.entries.values().filter(|entry| entry.table_id <= 4);
+        own.map(|entry| (entry.table_id, first_key(entry).unwrap()))
+            .collect()
+    }
+
     fn write(&mut self, Update { r#type, entity }: Update) -> Result<(), Status> {
         let entry = entity.table_entry;
+        let table = by_id(&self.tables, entry.table_id);
+        if table["table_type"] == "Register" {
+            let (field, given) = (
+                &table["data"][0]["singleton"],
+                &entry.data.as_ref().unwrap().fields[0],
+            );
+            assert!(
+                table["name"].as_str().unwrap().ends_with(".sent") && field["id"] == given.field_id
+            );
+            self.sent[first_key(&entry).unwrap() as usize] =
+                value(field, given.stream.as_ref().unwrap()) as u32;
+            return Ok(());
+        }
         let key = (
             entry.table_id,
             entry
@@ -104,14 +126,20 @@ impl Driver {
                 ..KeyField::default()
             };
             let field_id = table["data"][0]["singleton"]["id"].as_u64().unwrap() as u32;
-            let frames = DataField {
+            let values = match table["table_type"].as_str() {
+                Some("Counter") => vec![u64::from(index).to_be_bytes().to_vec()],
+                _ => [0, 0, self.sent[index as usize], 0]
+                    .map(|it| it.to_be_bytes().to_vec())
+                    .into(),
+            };
+            let field = |bytes| DataField {
                 field_id,
-                stream: Some(u64::from(index).to_be_bytes().into()),
+                stream: Some(bytes),
                 ..DataField::default()
             };
             let data = Some(TableData {
                 action_id: 0,
-                fields: vec![frames],
+                fields: values.into_iter().map(field).collect(),
             });
             TableEntry {
                 table_id: id,
@@ -121,7 +149,7 @@ impl Driver {
             }
         };
         let entries: Vec<_> = match table["table_type"].as_str() {
-            Some("Counter") => (0..table["size"].as_u64().unwrap() as u32)
+            Some("Counter" | "Register") => (0..table["size"].as_u64().unwrap() as u32)
                 .map(cell)
                 .collect(),
             _ => self
@@ -138,8 +166,12 @@ impl Driver {
     }
 
     /// Gives the simulator the entries of the program's tables.
-    fn copy_to(&self, simulation: &mut Simulation) {
-        for entry in self.entries.values() {
+    pub fn copy_to(&self, simulation: &mut Simulation) {
+        // A priority is the last field of its key, and the simulator lets the earlier entry win.
+        let mut entries: Vec<_> = self.entries.values().collect();
+        entries
+            .sort_by_key(|entry| number(&entry.key.as_ref()?.fields.last()?.exact.as_ref()?.value));
+        for entry in entries {
             let (table, data) = (
                 by_id(&self.tables, entry.table_id),
                 entry.data.as_ref().unwrap(),
@@ -211,7 +243,7 @@ impl Driver {
 }
 
 /// Serves `driver` on a port of the loopback interface, for as long as the tests run.
-fn serve(driver: Arc<Mutex<Driver>>) -> String {
+pub fn serve(driver: Arc<Mutex<Driver>>) -> String {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -232,13 +264,14 @@ fn serve(driver: Arc<Mutex<Driver>>) -> String {
             };
             let write = |it: WriteRequest| {
                 check(&it.p4_name, &it.target);
-                batch_result(
-                    it.updates
-                        .into_iter()
-                        .map(|update| driver().write(update))
-                        .collect(),
-                )
-                .map(|it| vec![it])
+                let mut verdicts: Vec<_> = it
+                    .updates
+                    .into_iter()
+                    .map(|update| driver().write(update))
+                    .collect();
+                // The driver reports on no update after the last that failed.
+                while verdicts.pop_if(|verdict| verdict.is_ok()).is_some() {}
+                batch_result(verdicts).map(|it| vec![it])
             };
             let read = |it: ReadRequest| {
                 check(&it.p4_name, &it.target);
@@ -252,7 +285,7 @@ fn serve(driver: Arc<Mutex<Driver>>) -> String {
                 *driver() = Driver {
                     pipeline: it.config.pop(),
                     tables,
-                    entries: BTreeMap::new(),
+                    ..Driver::default()
                 };
                 Ok(vec![Empty {}])
             };
@@ -278,108 +311,4 @@ fn serve(driver: Arc<Mutex<Driver>>) -> String {
         runtime.block_on(tonic::transport::Server::builder().serve_with_incoming(service, incoming))
     });
     address
-}
-
-/// Runs the compiler until it has written `bfrt.json`, which is minutes before it would end.
-fn write_schema(compiler: &Path, source: &Path, out: &Path) {
-    let schema = out.join("bfrt.json");
-    let mut command = Command::new(compiler);
-    command
-        .args([
-            "--target",
-            "tofino",
-            "--arch",
-            "tna",
-            "-D__TARGET_TOFINO__=1",
-            "--bf-rt-schema",
-        ])
-        .arg(&schema);
-    let mut running = Process::spawn(
-        command
-            .arg("-o")
-            .arg(out.join("unfinished"))
-            .arg(source)
-            .stderr(Stdio::null()),
-    );
-    loop {
-        let has_ended = running.0.try_wait().unwrap().is_some();
-        if fs::read(&schema).is_ok_and(|json| serde_json::from_slice::<Value>(&json).is_ok()) {
-            return;
-        }
-        assert!(!has_ended, "the compiler wrote no schema for {source:?}");
-        thread::sleep(Duration::from_millis(100));
-    }
-}
-
-#[test]
-fn requests_fit_the_compiler_s_schema_and_make_the_program_work() {
-    let Some(compiler) = program("p4c-barefoot") else {
-        return;
-    };
-    for name in ["chacha20", "attest"] {
-        let folder = tempfile::tempdir().unwrap();
-        let path = |name: &str| folder.path().join(name);
-        let mut spec = Spec::new(name.parse().unwrap(), Chip::Tofino);
-        spec.recirculation_ports = vec![68, 64, 16];
-        let mut program = generate(&spec).unwrap();
-        write_program(&program, folder.path()).unwrap();
-        fs::create_dir_all(path("compiled/pipe")).unwrap();
-        write_schema(&compiler, &path(&program.main().path), &path("compiled"));
-        fs::write(path("compiled/pipe/context.json"), "the context").unwrap();
-        fs::write(path("compiled/pipe/tofino.bin"), "the binary").unwrap();
-
-        let driver = Arc::<Mutex<Driver>>::default();
-        let mut plan = Plan::new(Endpoint::new(Protocol::BfRt, serve(driver.clone())));
-        (plan.compiled, plan.groups) = (Some(path("compiled")), [(1, vec![8, 9])].into());
-        let mut deployment = Deployment::load(folder.path(), plan).unwrap();
-        if name != "attest" {
-            planecrypt_io::keyfile::create(path("key"), &Secret::new(&[7; 32])).unwrap();
-            let id = deployment.add_key(&path("key")).unwrap();
-            assert_ne!(deployment.status().unwrap().keys, Some(0));
-            deployment.remove_keys(&[id]).unwrap();
-            assert_eq!(deployment.status().unwrap().keys, Some(0));
-        }
-        // The stand-in's counters hold their own indexes, in ingress and again in egress.
-        assert_eq!(
-            deployment.status().unwrap().drops[program.report.drop_reasons[3]],
-            6
-        );
-
-        let trial = Trial::new(&deployment).unwrap();
-        let mut switch = deployment.connect().unwrap();
-        switch.overlay(&trial.entries).unwrap();
-        let mut route = Entry {
-            table: "forward".into(),
-            matches: Vec::new(),
-            action: "discard".into(),
-            args: Vec::new(),
-        };
-        route.matches = vec![Match::Exact(300), Match::Any];
-        switch.install(&[route]).unwrap();
-
-        let driver = driver.lock().unwrap();
-        let profile = &driver.pipeline.as_ref().unwrap().profiles[0];
-        assert_eq!(
-            (&*profile.profile_name, &*profile.binary),
-            ("pipe", &b"the binary"[..])
-        );
-        let ports = driver.entries.values().filter(|entry| entry.table_id <= 4);
-        let key = |entry: &TableEntry| number(&entry.key.as_ref()?.fields[0].exact.as_ref()?.value);
-        let set: Vec<_> = ports
-            .map(|entry| (entry.table_id, key(entry).unwrap()))
-            .collect();
-        assert_eq!(set, [(1, 16), (2, 64), (3, 1), (4, 1)]);
-
-        program.entries.clear();
-        let mut simulation = Simulation::generated(&program).unwrap();
-        driver.copy_to(&mut simulation);
-        passes(&trial, &mut simulation.switch);
-    }
-}
-
-fn passes(trial: &Trial, switch: &mut Switch) {
-    for probe in &trial.probes {
-        let mut outcome = switch.process(8, probe.frame()).unwrap();
-        assert!(probe.accepts(outcome.frames.pop().map(|frame| frame.bytes).as_deref()));
-    }
 }

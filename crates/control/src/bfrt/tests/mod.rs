@@ -1,0 +1,246 @@
+//! Holds our BF-RT requests to the real compiler's `bfrt.json`.
+//!
+//! A stand-in for the driver takes them and hands the entries to the simulator, on which the
+//! program must then work.
+
+mod driver;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+use std::{fs, thread};
+
+use planecrypt_compiler::{Entry, Match, Program, Spec, Target, generate};
+use planecrypt_engine::Secret;
+use planecrypt_io::keyfile;
+use planecrypt_switch::in_band::{Client, Keys, Simulated};
+use planecrypt_switch::{Simulation, write_program};
+use planecrypt_testkit::{Process, program};
+use planecrypt_wire::sealed::STREAM_ID;
+
+use self::driver::{Driver, serve};
+use crate::{Deployment, Endpoint, Event, Folder, Plan, Protocol, Switch, Trial, Watcher};
+
+const SECRET: [u8; 32] = [7; 32];
+
+/// A program that is loaded on the stand-in.
+struct Bench {
+    folder: tempfile::TempDir,
+    program: Program,
+    driver: Arc<Mutex<Driver>>,
+}
+
+impl Bench {
+    fn load(name: &str, choose: impl FnOnce(&mut Spec)) -> Option<Self> {
+        let compiler = program("p4c-barefoot")?;
+        let mut spec = Spec::new(name.parse().unwrap(), Target::Tofino);
+        choose(&mut spec);
+        let bench = Self {
+            folder: tempfile::tempdir().unwrap(),
+            program: generate(&spec).unwrap(),
+            driver: Arc::default(),
+        };
+        write_program(&bench.program, bench.folder.path()).unwrap();
+        fs::create_dir_all(bench.path("compiled/pipe")).unwrap();
+        write_schema(
+            &compiler,
+            &bench.path(&bench.program.main().path),
+            &bench.path("compiled"),
+        );
+        fs::write(bench.path("compiled/pipe/context.json"), "the context").unwrap();
+        fs::write(bench.path("compiled/pipe/tofino.bin"), "the binary").unwrap();
+        keyfile::create(bench.path("key"), &Secret::new(&SECRET)).unwrap();
+
+        let mut plan = Plan::new(Endpoint::new(Protocol::BfRt, serve(bench.driver.clone())));
+        (plan.compiled, plan.groups) = (Some(bench.path("compiled")), [(1, vec![8, 9])].into());
+        Deployment::load(bench.folder.path(), plan).unwrap();
+        Some(bench)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn open(&self) -> Deployment {
+        Deployment::open(self.folder.path()).unwrap()
+    }
+
+    fn driver(&self) -> MutexGuard<'_, Driver> {
+        self.driver.lock().unwrap()
+    }
+
+    /// The program, with the entries that the stand-in holds.
+    fn simulation(&self) -> Simulation {
+        let mut program = self.program.clone();
+        program.entries.clear();
+        let mut simulation = Simulation::generated(&program).unwrap();
+        self.driver().copy_to(&mut simulation);
+        simulation
+    }
+
+    fn keys_come_and_go(&self) {
+        let mut deployment = self.open();
+        let id = deployment.add_key(&self.path("key")).unwrap();
+        assert_eq!(deployment.status().unwrap().keys, Some(1));
+        deployment.remove_keys(&[id]).unwrap();
+        assert_eq!(deployment.status().unwrap().keys, Some(0));
+    }
+
+    fn passes_its_trial(&self) {
+        let deployment = self.open();
+        // The stand-in's counters hold their own indexes, in ingress and again in egress.
+        assert_eq!(
+            deployment.status().unwrap().drops[self.program.report.drop_reasons[3]],
+            6
+        );
+        let mut switch = deployment.connect().unwrap();
+        let trial = Trial::new(&deployment, &mut switch).unwrap();
+        switch.overlay(&trial.entries).unwrap();
+        let mut simulation = self.simulation();
+        for probe in &trial.probes {
+            let mut outcome = simulation.switch.process(8, probe.frame()).unwrap();
+            assert!(probe.accepts(outcome.frames.pop().map(|frame| frame.bytes).as_deref()));
+        }
+        switch.remove_overlay(&trial.entries).unwrap();
+    }
+}
+
+/// Runs the compiler until it has written `bfrt.json`, which is minutes before it would end.
+fn write_schema(compiler: &Path, source: &Path, out: &Path) {
+    let schema = out.join("bfrt.json");
+    let mut command = Command::new(compiler);
+    command.args("--target tofino --arch tna -D__TARGET_TOFINO__=1 --bf-rt-schema".split(' '));
+    command.arg(&schema).arg("-o").arg(out.join("unfinished"));
+    let mut running = Process::spawn(command.arg(source).stderr(Stdio::null()));
+    loop {
+        let has_ended = running.0.try_wait().unwrap().is_some();
+        if fs::read(&schema)
+            .is_ok_and(|json| serde_json::from_slice::<serde_json::Value>(&json).is_ok())
+        {
+            return;
+        }
+        assert!(!has_ended, "the compiler wrote no schema for {source:?}");
+        thread::sleep(Duration::from_millis(100));
+    }
+}
+
+#[test]
+fn a_cipher_is_loaded_keyed_and_routed() {
+    let Some(bench) = Bench::load("chacha20", |spec| {
+        spec.recirculation_ports = vec![68, 64, 16]
+    }) else {
+        return;
+    };
+    assert_eq!(bench.driver().profile().binary, b"the binary");
+    assert_eq!(
+        bench.driver().settings(),
+        [(1, 16), (2, 64), (3, 1), (4, 1)]
+    );
+    bench.keys_come_and_go();
+    bench.passes_its_trial();
+
+    let route = |port| Entry {
+        table: "forward".into(),
+        matches: vec![Match::Exact(port), Match::Any],
+        action: "discard".into(),
+        args: Vec::new(),
+    };
+    let mut switch = bench.open().connect().unwrap();
+    for ports in [&[300][..], &[300, 301], &[301]] {
+        switch
+            .install(&ports.iter().copied().map(route).collect::<Vec<_>>())
+            .unwrap();
+        assert_eq!(switch.entry_count("forward").unwrap(), ports.len());
+    }
+}
+
+#[test]
+fn loading_sends_what_the_compiler_and_the_assembler_make() {
+    if program("p4c-barefoot").and(program("bfas")).is_none() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let generated = generate(&Spec::new("forro6".parse().unwrap(), Target::Tofino)).unwrap();
+    write_program(&generated, folder.path()).unwrap();
+    // A generated program would take minutes.
+    let small = concat!(
+        "#define STEP 1\n",
+        include_str!("../../../../switch/tests/switch/small.p4")
+    );
+    fs::write(folder.path().join("forro6.p4"), small).unwrap();
+
+    let (folder, driver) = (
+        Folder::open(folder.path()).unwrap(),
+        Arc::<Mutex<Driver>>::default(),
+    );
+    let mut switch =
+        Switch::connect(&Endpoint::new(Protocol::BfRt, serve(driver.clone()))).unwrap();
+    switch.load(&folder).unwrap();
+    assert!(switch.runs(&folder));
+    let driver = driver.lock().unwrap();
+    let profile = driver.profile();
+    let context: serde_json::Value = serde_json::from_slice(&profile.context).unwrap();
+    assert_eq!(
+        (&*profile.profile_name, context["target"].as_str()),
+        ("pipe", Some("tofino"))
+    );
+    assert!(profile.binary.len() > 100_000, "{}", profile.binary.len());
+}
+
+#[test]
+fn a_verifier_passes_its_trial() {
+    if let Some(bench) = Bench::load("attest", |_| ()) {
+        bench.passes_its_trial();
+    }
+}
+
+#[test]
+fn a_sealer_is_keyed_and_gets_new_streams_before_a_count_ends() {
+    let choose = |spec: &mut Spec| (spec.rounds_per_pass, spec.max_payload) = (Some(1), Some(64));
+    let Some(bench) = Bench::load("ascon-aead128", choose) else {
+        return;
+    };
+    bench.keys_come_and_go();
+    bench.passes_its_trial();
+
+    bench.open().add_key(&bench.path("key")).unwrap();
+    // The stream id of a frame that the switch seals, and the count that it takes a number from.
+    let stream = || {
+        let mut switch = bench.simulation().switch;
+        let frame = switch.process(8, &[0; 60]).unwrap().frames.remove(0).bytes;
+        let is_used = |count: &usize| {
+            switch.read_register("sent", 0, *count).unwrap()[0].to_u128() == Some(1)
+        };
+        (frame[STREAM_ID].to_vec(), (0..2).find(is_used).unwrap())
+    };
+    let mut watcher = Watcher::new(bench.folder.path()).unwrap();
+    let mut step = || watcher.step(Duration::ZERO);
+    assert!(matches!(step(), Event::Restored));
+    let mut ids = vec![stream().0];
+    for count in [0, 1, 0] {
+        bench.driver().sent[count] = (1 << 31) - 1;
+        assert!(matches!(step(), Event::Steady));
+        bench.driver().sent[count] += 1;
+        assert!(matches!(step(), Event::Restored));
+        let ((id, next), sent) = (stream(), bench.driver().sent);
+        assert_eq!((next, sent[next], sent[count]), (1 - count, 0, 1 << 31));
+        assert!(!ids.contains(&id));
+        ids.push(id);
+    }
+}
+
+#[test]
+fn the_in_band_channel_is_keyed() {
+    let Some(bench) = Bench::load("in-band", |spec| spec.rounds_per_pass = Some(1)) else {
+        return;
+    };
+    bench.keys_come_and_go();
+    bench.open().add_key(&bench.path("key")).unwrap();
+    let keys = Keys::new(&Secret::new(&SECRET));
+    let mut wire = Simulated::start(&bench.program, &keys).unwrap();
+    wire.simulation = bench.simulation();
+    let mut client = Client::new(wire, &keys).unwrap();
+    client.write(&[(5, 100)]).unwrap();
+    assert_eq!(client.read(&[5]).unwrap(), [100]);
+}

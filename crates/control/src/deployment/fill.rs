@@ -1,0 +1,230 @@
+//! Brings a switch's tables into line with the plan.
+
+use planecrypt_compiler::{Entry, Match};
+use planecrypt_engine::Secret;
+use planecrypt_io::keyfile;
+use planecrypt_switch::read_entries;
+use planecrypt_wire::ethernet::Address;
+
+use super::plan::GENERATED_ENTRIES;
+use super::session::{self, Session};
+use super::start::{self, Standing, Start};
+use super::{Deployment, KeyFile, devices};
+use crate::schema::names;
+use crate::{Changed, Error, Switch, keying};
+
+/// How many labels are drawn in search of one under which no two keys share an id.
+const DRAWS: usize = 32;
+
+/// All that a plan's files hold. They are read before the switch is touched.
+pub struct Wanted {
+    entries: Vec<Entry>,
+    /// One for each of the plan's keys.
+    secrets: Vec<Secret>,
+    devices: Vec<Entry>,
+}
+
+impl Deployment {
+    pub(super) fn wanted(&self) -> Result<Wanted, Error> {
+        let devices = self.plan.devices.as_ref();
+        let devices = devices.map(|file| devices::entries(&self.folder.program, &self.place(file)));
+        Ok(Wanted {
+            entries: self.entries()?,
+            secrets: self.secrets()?,
+            devices: devices.transpose()?.unwrap_or_default(),
+        })
+    }
+
+    /// Seeds and stream ids come first, so that no key is ever used with those of an earlier start.
+    pub(super) fn fill(&self, switch: &mut Switch, wanted: Wanted) -> Result<(), Error> {
+        let (
+            program,
+            Wanted {
+                mut entries,
+                secrets,
+                devices,
+            },
+        ) = (&self.folder.program, wanted);
+        switch.install(&keying::seeds(program)?)?;
+        let start = keying::has_streams(program).then(|| self.keep_start(switch, &secrets));
+        let start = start.transpose()?;
+        switch
+            .driver
+            .set_up_recirculation(&self.folder, self.plan.loopback_gbps)?;
+
+        let mut keys = self
+            .key_entries(&secrets, start.as_ref())
+            .ok_or_else(collision)?;
+        let tables = keying::key_tables(program);
+        let tables: Vec<_> = tables.iter().map(String::as_str).collect();
+        keys.extend(entries.extract_if(.., |it| tables.iter().any(|name| names(name, &it.table))));
+        if let Some(start) = start.filter(|_| keying::suite(program).is_some()) {
+            let sessions = self.sessions(&secrets, &start);
+            sessions
+                .iter()
+                .try_for_each(|it| it.publish(&self.folder.path))?;
+            session::translate_routes(&mut entries, &sessions);
+            // Routes move to a new key before the old one goes.
+            switch.install(&[&keys[..], &start.sender_entries(), &entries].concat())?;
+            entries.clear();
+        }
+        switch.replace(&tables, &keys, Changed::Reinserted)?;
+        if self.is_verifier() {
+            switch.replace(&devices::TABLES, &devices, Changed::InPlace)?;
+        }
+        for (group, ports) in &self.plan.groups {
+            switch.set_group(*group, ports)?;
+        }
+        switch.install(&entries)
+    }
+
+    /// The switch's present start, after beginning one if it has just started.
+    fn keep_start(&self, switch: &mut Switch, secrets: &[Secret]) -> Result<Start, Error> {
+        let start = match self.present_start(switch)? {
+            Some(start) => start,
+            None => self.begin_start(secrets)?,
+        };
+        start.keep_streams(switch, keying::pipes(&self.folder.program))?;
+        if keying::has_channel(&self.folder.program) {
+            let [announcement, current] = Entry::in_band_epoch(start.epoch());
+            switch.replace(&["epochs"], &[current], Changed::Reinserted)?;
+            switch.install(&[announcement])?;
+        }
+        Ok(start)
+    }
+
+    /// The record of the start that the switch is in, or none if it has just started.
+    pub(super) fn present_start(&self, switch: &mut Switch) -> Result<Option<Start>, Error> {
+        let (record, has_senders) = (
+            Start::read(&self.folder.path),
+            keying::suite(&self.folder.program).is_some(),
+        );
+        match start::standing(
+            record.as_ref().ok().and_then(Option::as_ref),
+            switch,
+            has_senders,
+        )? {
+            Standing::Fresh => Ok(None),
+            Standing::Present => record,
+            Standing::Unknown => {
+                let remedy = if self.plan.attached {
+                    "restart the switch"
+                } else {
+                    "`planecrypt switch load` it again"
+                };
+                let cause =
+                    format_args!("it is not the record of the switch's present start; {remedy}");
+                record.and(Err(Error::file(&Start::path(&self.folder.path), cause)))
+            }
+        }
+    }
+
+    /// The record is written first: a switch must never be in a start that has none.
+    fn begin_start(&self, secrets: &[Secret]) -> Result<Start, Error> {
+        for _ in 0..DRAWS {
+            let start = Start::draw()?;
+            if self.key_entries(secrets, Some(&start)).is_some() {
+                return start.write(&self.folder.path).map(|()| start);
+            }
+        }
+        Err(collision())
+    }
+
+    /// The entries of every key, unless two of them have one id.
+    pub(super) fn key_entries(
+        &self,
+        secrets: &[Secret],
+        start: Option<&Start>,
+    ) -> Option<Vec<Entry>> {
+        let lasting = |(key, secret): (&KeyFile, _)| {
+            keying::lasting_entries(&self.folder.program, key.id, secret)
+        };
+        let sessions = start.map_or(Vec::new(), |start| self.sessions(secrets, start));
+        let entries = self.plan.keys.iter().zip(secrets).flat_map(lasting);
+        let entries: Vec<_> = entries
+            .chain(sessions.iter().flat_map(Session::entries))
+            .collect();
+        let is_reserved = sessions.iter().any(|it| it.seal.id == session::NO_KEY);
+        (!is_reserved && !keying::collide(&entries)).then_some(entries)
+    }
+
+    /// A session for each key, if the program has sessions.
+    pub(crate) fn sessions(&self, secrets: &[Secret], start: &Start) -> Vec<Session<'_>> {
+        let session = |(key, secret)| {
+            Some(Session::new(
+                keying::suite(&self.folder.program)?,
+                key,
+                secret,
+                start,
+            ))
+        };
+        self.plan
+            .keys
+            .iter()
+            .zip(secrets)
+            .filter_map(session)
+            .collect()
+    }
+
+    pub(crate) fn secrets(&self) -> Result<Vec<Secret>, Error> {
+        let secret = |KeyFile { id, file, .. }: &KeyFile| {
+            let secret = keyfile::read(self.place(file))?;
+            if keying::id(&self.folder.program, &secret) != Some(*id) {
+                let advice = format_args!(
+                    "it no longer holds key {id}; put that back, or `switch key remove` it"
+                );
+                return Err(Error::file(file, advice));
+            }
+            Ok(secret)
+        };
+        self.plan.keys.iter().map(secret).collect()
+    }
+
+    /// The plan's entries. A program that seals does so unless the user has chosen its routes.
+    fn entries(&self) -> Result<Vec<Entry>, Error> {
+        let Some(file) = &self.plan.entries else {
+            return Ok(Vec::new());
+        };
+        let mut entries = read_entries(&self.place(file))?;
+        if let Some(table) = keying::one_start_table(&entries) {
+            let cause = format_args!(
+                "entries for `{table}` are safe for one start only, so `planecrypt switch` makes \
+                 them itself; take them out, and use `switch key add`"
+            );
+            return Err(Error::file(&self.place(file), cause));
+        }
+        if keying::suite(&self.folder.program).is_some()
+            && file == GENERATED_ENTRIES
+            && !entries.iter().any(session::seals)
+        {
+            entries.extend(exit_port(&entries, [0xff; 6]).map(session::default_route));
+        }
+        Ok(entries)
+    }
+
+    /// The port by which the plan's entries send a frame for `destination`, if they name one.
+    pub(crate) fn exit_port(&self, destination: Address) -> Result<Option<u16>, Error> {
+        Ok(exit_port(&self.entries()?, destination))
+    }
+}
+
+/// The port of the first of an Ascon program's routes that an ordinary frame can match.
+fn exit_port(entries: &[Entry], destination: Address) -> Option<u16> {
+    let fits = |(wanted, given): (&Match, u128)| match *wanted {
+        Match::Exact(value) => value == given,
+        Match::Ternary { value, mask } => (value ^ given) & mask == 0,
+        Match::Any => true,
+    };
+    let key = [1, crate::proto::number(&destination)?];
+    let routes = entries
+        .iter()
+        .filter(|it| names("forward", &it.table) && !it.args.is_empty());
+    let fitting = routes.filter(|route| route.matches.iter().skip(1).zip(key).all(fits));
+    fitting.min_by_key(|route| route.matches.is_empty())?.args[0]
+        .try_into()
+        .ok()
+}
+
+pub fn collision() -> Error {
+    Error::Request("by chance, frames would call two keys by one id; make another key file".into())
+}

@@ -1,0 +1,153 @@
+//! Adds keys to a plan, and removes them.
+
+use std::path::{Path, PathBuf};
+
+use planecrypt_io::keyfile;
+
+use super::fill::collision;
+use super::start::Start;
+use super::{Deployment, KeyFile, Sealing, absolute, session};
+use crate::{Error, keying};
+
+impl Deployment {
+    /// Installs the key that `file` holds beside the others, as the newest, and gives its id.
+    pub fn add_key(&mut self, file: &Path) -> Result<u16, Error> {
+        self.add(file, None)
+    }
+
+    /// Like [`Self::add_key`], for a program that seals hosts' frames in this direction.
+    pub fn add_sealing_key(&mut self, file: &Path, direction: Sealing) -> Result<u16, Error> {
+        if !self.has_sessions() {
+            let function = self.folder.program.spec.function;
+            return Err(Error::Request(format!(
+                "the keys of {function} have no direction"
+            )));
+        }
+        self.add(file, Some(direction))
+    }
+
+    /// Removes keys. They leave the plan even if the switch is away, and so never return.
+    pub fn remove_keys(&mut self, ids: &[u16]) -> Result<(), Error> {
+        let mut plan = self.plan.clone();
+        let gone: Vec<_> = plan
+            .keys
+            .extract_if(.., |key| ids.contains(&key.id))
+            .collect();
+        plan.write(&self.folder.path)?;
+        self.plan = plan;
+        let restored = self.restore().map_err(|error| {
+            Error::Request(format!(
+                "the switch may hold the key until `switch restore` succeeds: {error}"
+            ))
+        });
+        for key in gone.iter().filter(|_| self.has_sessions()) {
+            session::withdraw(&self.folder.path, &key.file)?;
+        }
+        restored.map(drop)
+    }
+
+    /// The key file that hosts use in place of `key` until the switch restarts, if its program
+    /// seals their frames.
+    pub fn session_file(&self, key: &KeyFile) -> Option<PathBuf> {
+        self.has_sessions()
+            .then(|| session::path(&self.folder.path, &key.file))
+    }
+
+    /// What frames call the switch's keys.
+    pub(crate) fn frame_key_ids(&self) -> Result<Vec<u16>, Error> {
+        let start = self.has_sessions().then(|| Start::read(&self.folder.path));
+        let entries = self.key_entries(&self.secrets()?, start.transpose()?.flatten().as_ref());
+        Ok(entries
+            .ok_or_else(collision)?
+            .iter()
+            .filter_map(keying::id_in)
+            .collect())
+    }
+
+    /// The keys of an earlier plan, for a folder that may now hold another program.
+    pub(super) fn carry_over(&self, keys: Vec<KeyFile>) -> Result<Vec<KeyFile>, Error> {
+        let mut kept = Vec::new();
+        for key in keys {
+            if let Some(id) =
+                keying::id(&self.folder.program, &keyfile::read(self.place(&key.file))?)
+            {
+                self.check_room(&key.file, &kept)?;
+                kept.push(KeyFile {
+                    id,
+                    direction: key.direction.filter(|_| self.has_sessions()),
+                    ..key
+                });
+            }
+        }
+        Ok(kept)
+    }
+
+    pub(super) fn has_sessions(&self) -> bool {
+        keying::suite(&self.folder.program).is_some()
+    }
+
+    fn add(&mut self, file: &Path, direction: Option<Sealing>) -> Result<u16, Error> {
+        if file.exists() && !file.is_file() {
+            return Err(Error::file(
+                file,
+                "it must be a regular file, to be read again after a restart",
+            ));
+        }
+        let (secret, function) = (keyfile::read(file)?, self.folder.program.spec.function);
+        let id = keying::id(&self.folder.program, &secret);
+        let id = id.ok_or_else(|| Error::Request(format!("{function} takes no key file")))?;
+        let (same, mut keys): (Vec<_>, Vec<_>) =
+            self.plan.keys.iter().cloned().partition(|old| old.id == id);
+        let is_another = |old: &KeyFile| {
+            let old = keyfile::read(self.place(&old.file));
+            old.is_ok_and(|old| old != secret && keying::id(&self.folder.program, &old) == Some(id))
+        };
+        if same.iter().any(is_another) {
+            return Err(collision());
+        }
+        self.check_room(file, &keys)?;
+        let direction = direction.or(same.first().and_then(|old| old.direction));
+        keys.push(KeyFile {
+            id,
+            file: absolute(file)?,
+            direction,
+        });
+        let result = self.change(|plan| plan.keys = keys);
+        if result.is_err() && same.is_empty() && self.has_sessions() {
+            // The failure to add it is the one worth reporting.
+            let _ = session::withdraw(&self.folder.path, file);
+        }
+        result.map(|()| id)
+    }
+
+    /// Checks that a session for `file` can stand beside those of `others`.
+    fn check_room(&self, file: &Path, others: &[KeyFile]) -> Result<(), Error> {
+        if !self.has_sessions() {
+            return Ok(());
+        }
+        let session = session::path(&self.folder.path, file);
+        let cause = if others.len() >= session::MOST_KEYS {
+            format!(
+                "the switch has {} keys, which is the most",
+                session::MOST_KEYS
+            )
+        } else if session
+            .canonicalize()
+            .is_ok_and(|it| file.canonicalize().ok() == Some(it))
+        {
+            "the switch's session keys are written there; name a file from `keygen`, kept elsewhere"
+                .into()
+        } else if others
+            .iter()
+            .any(|it| it.file.file_name() == file.file_name())
+        {
+            format!(
+                "another key has this name, and with it {}; rename the file",
+                session.display()
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::file(file, cause))
+    }
+}

@@ -1,0 +1,105 @@
+//! The keys of a switch that seals hosts' frames, which last for one start.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use planecrypt_compiler::{Entry, KeyUse};
+use planecrypt_engine::{Direction, SealKey, Secret};
+use planecrypt_io::keyfile;
+use planecrypt_primitives::Aead;
+
+use super::start::Start;
+use super::{KeyFile, Sealing};
+use crate::schema::names;
+use crate::{Error, files, keying};
+
+/// Where the hosts' key files are, in a program's folder.
+pub const FOLDER: &str = "sessions";
+/// Key ids have 16 bits, and with many more keys no label would keep them all apart.
+pub const MOST_KEYS: usize = 64;
+/// The outer addresses of a frame that the default route seals.
+const ADDRESSES: [[u8; 6]; 2] = [[0xff; 6], [2, 0, 0, 0, 0, 1]];
+/// No key seals under this id, so the switch drops what a route sends to it.
+pub const NO_KEY: u16 = 0;
+
+/// What one key file gives a switch during one start.
+pub struct Session<'a> {
+    source: &'a KeyFile,
+    secret: Secret,
+    pub seal: SealKey,
+    pub open: SealKey,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(suite: Aead, source: &'a KeyFile, secret: &Secret, start: &Start) -> Self {
+        let (key, _) = secret.derive(&["switch", "start", &hex::encode(start.label)]);
+        let secret = Secret::new(key.expose());
+        let directions = match source.direction.unwrap_or_default() {
+            Sealing::Forward => [Direction::Forward, Direction::Reverse],
+            Sealing::Reverse => [Direction::Reverse, Direction::Forward],
+            Sealing::Stored => [Direction::Stored; 2],
+        };
+        let [seal, open] = directions.map(|direction| secret.seal_key(suite, direction));
+        Self {
+            source,
+            secret,
+            seal,
+            open,
+        }
+    }
+
+    pub fn entries(&self) -> [Entry; 2] {
+        [
+            keying::ascon_entry(&self.seal, KeyUse::Seal),
+            keying::ascon_entry(&self.open, KeyUse::Open),
+        ]
+    }
+
+    /// Writes the hosts' key file. One that is right is left alone, for whoever watches it.
+    pub fn publish(&self, folder: &Path) -> Result<(), Error> {
+        let path = path(folder, &self.source.file);
+        if keyfile::read(&path).is_ok_and(|old| old == self.secret) {
+            return Ok(());
+        }
+        let parent = folder.join(FOLDER);
+        fs::create_dir_all(&parent).map_err(|error| Error::file(&parent, error))?;
+        files::write(&path, &keyfile::encode(&self.secret))
+    }
+}
+
+/// Where hosts find the session key that comes from `key_file`.
+pub fn path(folder: &Path, key_file: &Path) -> PathBuf {
+    folder
+        .join(FOLDER)
+        .join(key_file.file_name().unwrap_or_default())
+}
+
+/// Deletes the session key that comes from `key_file`.
+pub fn withdraw(folder: &Path, key_file: &Path) -> Result<(), Error> {
+    let path = path(folder, key_file);
+    match fs::remove_file(&path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::file(&path, error)),
+        _ => Ok(()),
+    }
+}
+
+/// A route that seals every ordinary frame under the oldest key.
+pub fn default_route(port: u16) -> Entry {
+    Entry::ascon_route(port, 0, ADDRESSES)
+}
+
+pub fn seals(entry: &Entry) -> bool {
+    names("seal_and_send", &entry.action)
+}
+
+/// Routes name a key by its id in the plan, or the oldest by 0. Frames name this start's.
+pub fn translate_routes(entries: &mut [Entry], sessions: &[Session<'_>]) {
+    let routes = entries.iter_mut().filter(|entry| seals(entry));
+    for id in routes.filter_map(|route| route.args.get_mut(1)) {
+        let named = sessions
+            .iter()
+            .find(|it| [0, it.source.id.into()].contains(id));
+        *id = named.map_or(NO_KEY, |it| it.seal.id).into();
+    }
+}

@@ -1,0 +1,108 @@
+//! The files that a controller reads and keeps.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use planecrypt_io::{Access, Output};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// The most MiB in a plan, a certificate or a file of P4.
+pub const SMALL: u64 = 16;
+/// The most MiB in a table of devices, or in a compiler's output.
+pub const LARGE: u64 = 1024;
+
+/// The bytes of a file of up to `most_mib` MiB.
+pub fn read(path: &Path, most_mib: u64) -> Result<Vec<u8>, Error> {
+    let (most, failed) = (most_mib << 20, |error| Error::file(path, error));
+    let too_large = || Error::file(path, format_args!("it is larger than {most_mib} MiB"));
+    let file = File::open(path).map_err(failed)?;
+    let length = file.metadata().map_err(failed)?.len();
+    if length > most {
+        return Err(too_large());
+    }
+    // Sized once, so that growing leaves no copy of a secret behind.
+    let mut bytes = Vec::with_capacity(length as usize + 1);
+    match file
+        .take(most + 1)
+        .read_to_end(&mut bytes)
+        .map_err(failed)?
+    {
+        length if length as u64 > most => Err(too_large()),
+        _ => Ok(bytes),
+    }
+}
+
+/// Text without its byte order mark.
+pub fn unmarked(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// Reads a JSON object whose `version` must be `expected`, if the file is there.
+pub fn read_json<T: DeserializeOwned>(path: &Path, expected: u32) -> Result<Option<T>, Error> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    if !path.exists() {
+        return Ok(None);
+    }
+    let bytes = read(path, SMALL)?;
+    let (json, damaged) = (unmarked(&bytes), |error| Error::file(path, error));
+    let Versioned { version } = serde_json::from_slice(json).map_err(damaged)?;
+    if version != expected {
+        let cause = format_args!("its version is {version}, not {expected}");
+        return Err(Error::file(path, cause));
+    }
+    serde_json::from_slice(json).map(Some).map_err(damaged)
+}
+
+/// Replaces a file, whole or not at all, by one that only its owner can read.
+pub fn write(path: &Path, text: &str) -> Result<(), Error> {
+    let mut output = Output::create(path, Access::Private)?;
+    let written = output.write_all(text.as_bytes());
+    written.map_err(|error| Error::file(path, error))?;
+    Ok(output.commit()?)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
+    let json = serde_json::to_string_pretty(value).map_err(|error| Error::file(path, error))?;
+    write(path, &(json + "\n"))
+}
+
+/// Waits until nobody else has locked `folder`, and keeps it until the result is dropped.
+pub fn lock(folder: &Path) -> Result<File, Error> {
+    let locked = File::open(folder).and_then(|handle| handle.lock().map(|()| handle));
+    locked.map_err(|error| Error::file(folder, error))
+}
+
+/// Some files, as they were at one moment.
+pub struct Stamps(Vec<(PathBuf, Option<Stamp>)>);
+
+/// The clock is coarse, so a file's inode and length count too.
+type Stamp = (SystemTime, u64, u64);
+
+impl Stamps {
+    pub fn of(files: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self(
+            files
+                .into_iter()
+                .map(|it| (it.clone(), stamp(&it)))
+                .collect(),
+        )
+    }
+
+    pub fn have_changed(&self) -> bool {
+        self.0.iter().any(|(file, old)| stamp(file) != *old)
+    }
+}
+
+fn stamp(file: &Path) -> Option<Stamp> {
+    let metadata = file.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.ino(), metadata.len()))
+}
