@@ -8,11 +8,10 @@ use crate::lab::{ADDRESS, Kind, Lab};
 
 #[test]
 fn finsy_drives_the_simulator() {
-    let import = Command::new("python3")
-        .args(["-c", "import finsy"])
-        .output();
+    let python = std::env::var("PLANECRYPT_FINSY_PYTHON").unwrap_or("python3".into());
+    let import = Command::new(&python).args(["-c", "import finsy"]).output();
     if !import.is_ok_and(|output| output.status.success()) {
-        return skip("python3 has no finsy (pip install finsy)");
+        return skip(&format!("{python} has no finsy (pip install finsy)"));
     }
     let (Some(_), Some(lab)) = (program("p4c-bm2-ss"), Lab::new(Kind::Simulator)) else {
         return;
@@ -26,7 +25,7 @@ fn finsy_drives_the_simulator() {
             "--p4runtime-files router.p4info.txtpb",
         ),
         (
-            "python3",
+            &*python,
             "finsy_client.py",
             &*format!("{ADDRESS} router.p4info.txtpb"),
         ),
