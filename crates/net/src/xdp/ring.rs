@@ -100,10 +100,12 @@ impl<T: Copy> Ring<T> {
         self.word(self.offsets.flags).load(Relaxed) & libc::XDP_RING_NEED_WAKEUP != 0
     }
 
-    /// Takes from `values` as many as there is room for.
-    pub fn produce(&mut self, values: impl Iterator<Item = T>) {
+    /// Adds `values`. The ring must have room, since an entry left out would lose its chunk.
+    pub fn produce(&mut self, values: impl IntoIterator<Item = T>) {
         let mut position = self.word(self.offsets.producer).load(Relaxed);
-        for value in values.take((self.size - self.len()) as usize) {
+        let end = position.wrapping_add(self.size - self.len());
+        for value in values {
+            assert_ne!(position, end, "a ring is full");
             // SAFETY: the entry is in the mapping, and is ours until the store below.
             unsafe { self.entry(position).write(value) };
             position = position.wrapping_add(1);

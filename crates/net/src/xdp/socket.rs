@@ -16,6 +16,10 @@ use crate::sys::{self, Plain, check, set_option};
 
 const RECEIVE_FRAMES: u32 = 4096;
 const SEND_FRAMES: u32 = 1024;
+/// The kernel hands a chunk back before it says that it has read that chunk's entry in the ring
+/// that we fill. With room for every chunk twice over, such a ring is never full.
+const FILL_ENTRIES: u32 = 2 * RECEIVE_FRAMES;
+const SEND_ENTRIES: u32 = 2 * SEND_FRAMES;
 /// What the kernel keeps before a received frame, and the Ethernet header with two VLAN tags.
 const CHUNK_OVERHEAD: usize = 256 + 22;
 /// The kernel frees a queue some time after its last socket closed: seconds, on a busy machine.
@@ -98,9 +102,9 @@ impl XdpSocket {
         (region.addr, region.len) = (chunks.start as u64, chunks.len as u64);
         region.chunk_size = chunk_len as u32;
         set_option(&fd, SOL_XDP, libc::XDP_UMEM_REG, &region)?;
-        set_option(&fd, SOL_XDP, libc::XDP_UMEM_FILL_RING, &RECEIVE_FRAMES)?;
+        set_option(&fd, SOL_XDP, libc::XDP_UMEM_FILL_RING, &FILL_ENTRIES)?;
         set_option(&fd, SOL_XDP, libc::XDP_RX_RING, &RECEIVE_FRAMES)?;
-        set_option(&fd, SOL_XDP, libc::XDP_TX_RING, &SEND_FRAMES)?;
+        set_option(&fd, SOL_XDP, libc::XDP_TX_RING, &SEND_ENTRIES)?;
         set_option(&fd, SOL_XDP, libc::XDP_UMEM_COMPLETION_RING, &SEND_FRAMES)?;
         let at: libc::xdp_mmap_offsets = sys::option(&fd, SOL_XDP, libc::XDP_MMAP_OFFSETS)?;
         // SAFETY: each ring has the size just set, and the kernel's offsets and entry type.
@@ -110,7 +114,7 @@ impl XdpSocket {
                     fd.as_fd(),
                     libc::XDP_UMEM_PGOFF_FILL_RING,
                     at.fr,
-                    RECEIVE_FRAMES,
+                    FILL_ENTRIES,
                 )?,
                 Ring::map(
                     fd.as_fd(),
@@ -118,7 +122,12 @@ impl XdpSocket {
                     at.rx,
                     RECEIVE_FRAMES,
                 )?,
-                Ring::map(fd.as_fd(), libc::XDP_PGOFF_TX_RING as _, at.tx, SEND_FRAMES)?,
+                Ring::map(
+                    fd.as_fd(),
+                    libc::XDP_PGOFF_TX_RING as _,
+                    at.tx,
+                    SEND_ENTRIES,
+                )?,
                 Ring::map(
                     fd.as_fd(),
                     libc::XDP_UMEM_PGOFF_COMPLETION_RING,
@@ -128,7 +137,7 @@ impl XdpSocket {
             )
         };
         let mut addresses = (0..chunks.len as u64).step_by(chunk_len);
-        fill.produce(addresses.by_ref());
+        fill.produce(addresses.by_ref().take(RECEIVE_FRAMES as usize));
         let (free, spent) = (addresses.collect(), Vec::new());
         let (zero_copy, send_timeout) = (false, DEFAULT_SEND_TIMEOUT);
         Ok(Self {
@@ -144,11 +153,6 @@ impl XdpSocket {
             zero_copy,
             send_timeout,
         })
-    }
-
-    /// Whether the driver reads and writes the socket's memory itself.
-    pub fn is_zero_copy(&self) -> bool {
-        self.zero_copy
     }
 
     /// The largest MTU whose frames this socket takes.
@@ -167,6 +171,7 @@ impl XdpSocket {
         self.received.consume(batch.slots, |frame| {
             let len = (frame.len as usize).min(batch.slot_len - Batch::HEADROOM);
             let start = batch.entries.len() * batch.slot_len + Batch::HEADROOM;
+            assert!(frame.addr as usize + len <= self.chunks.len);
             // SAFETY: the kernel's descriptor lies in `chunks`, and is ours until it is refilled.
             let bytes = unsafe {
                 std::slice::from_raw_parts(self.chunks.start.add(frame.addr as usize), len)
@@ -179,7 +184,6 @@ impl XdpSocket {
             });
             self.spent.push(frame.addr & !(self.chunk_len as u64 - 1));
         });
-        // The ring has an entry for every receive chunk, so all of them fit.
         self.fill.produce(self.spent.drain(..));
         if self.fill.needs_wakeup() {
             // SAFETY: no buffer is passed. The call only wakes the driver.
@@ -235,14 +239,8 @@ impl XdpSocket {
                 .add(addr as usize)
                 .copy_from_nonoverlapping(frame.as_ptr(), frame.len())
         };
-        self.to_send.produce(
-            [xdp_desc {
-                addr,
-                len: frame.len() as u32,
-                options: 0,
-            }]
-            .into_iter(),
-        );
+        let (len, options) = (frame.len() as u32, 0);
+        self.to_send.produce([xdp_desc { addr, len, options }]);
         Ok(())
     }
 
