@@ -4,6 +4,8 @@
 
 pub mod attest;
 pub mod channel;
+#[doc(hidden)]
+pub mod checksum;
 pub mod cipher;
 pub mod digest;
 pub mod ethernet;

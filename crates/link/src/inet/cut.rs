@@ -1,8 +1,8 @@
 //! Turning what the kernel hands over into finished frames that the link can carry.
 
 use planecrypt_net::{Offload, PartialChecksum, Segmentation, Transport};
+use planecrypt_wire::checksum::Sum;
 
-use super::checksum::Sum;
 use super::layout::{
     CWR, DONT_FRAGMENT, ETHERNET_LEN, FIN, FRAGMENT_OFFSET, IPV4_FRAGMENT, IPV4_LEN, Layout,
     MORE_FRAGMENTS, PSH, RST, SYN, TCP, TCP_FLAGS, UDP, URG, set_word, word,
@@ -123,9 +123,8 @@ fn finish_checksum(frame: &mut [u8], partial: PartialChecksum) -> Result<(), Unf
 }
 
 fn store_checksum(frame: &mut [u8], start: usize, field: usize) {
-    // To UDP, zero means no checksum. Its other spelling suits every protocol.
-    let checksum = Sum::default().bytes(&frame[start..]).finish();
-    set_word(frame, field, if checksum == 0 { 0xffff } else { checksum });
+    let checksum = Sum::default().bytes(&frame[start..]).finish_nonzero();
+    set_word(frame, field, checksum);
 }
 
 /// Cuts a TCP or UDP payload, which starts at `payload`, into pieces of `size` bytes.

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::ops::Range;
 
-use super::checksum::Sum;
+use planecrypt_wire::checksum::Sum;
 
 pub const ETHERNET_LEN: usize = 14;
 pub const VLAN_TAG_LEN: usize = 4;

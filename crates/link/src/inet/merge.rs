@@ -2,8 +2,8 @@
 
 use arrayvec::ArrayVec;
 use planecrypt_net::{Offload, PartialChecksum, Segmentation, Transport};
+use planecrypt_wire::checksum::Sum;
 
-use super::checksum::Sum;
 use super::layout::{CWR, FIN, Layout, PSH, RST, SYN, TCP, TCP_FLAGS, URG, set_word, word};
 
 /// The most that the kernel cuts a UDP datagram into.

@@ -1,6 +1,5 @@
 //! The work of a network card on the plain side's frames: checksums, cutting and merging.
 
-mod checksum;
 mod cut;
 mod layout;
 mod merge;

@@ -2,8 +2,8 @@
 
 use etherparse::{PacketBuilder, VlanId};
 use planecrypt_net::{Offload, PartialChecksum, Segmentation, Transport};
+use planecrypt_wire::checksum::Sum;
 
-use super::checksum::Sum;
 use super::layout::{IPV4_FRAGMENT, IPV4_ID, Layout, set_word, word};
 use super::{Merged, Unfit, fit, is_udp_to, too_big};
 

@@ -1,6 +1,7 @@
 //! The ICMP message that tells a sender to use shorter packets (RFC 1191 and RFC 8201).
 
-use super::checksum::Sum;
+use planecrypt_wire::checksum::Sum;
+
 use super::layout::{IPV6_LEN, Layout, set_word};
 
 const ICMP: u8 = 1;

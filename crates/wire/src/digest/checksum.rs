@@ -1,6 +1,7 @@
-//! The Internet checksum (RFC 1071), and updates to it (RFC 1624).
+//! Updates to the Internet checksum (RFC 1624).
 
 use super::{DIGEST_LEN, set_number, udp};
+use crate::checksum::Sum;
 
 /// The ones' complement sum of what an edit adds to a packet and takes from it.
 #[derive(Clone, Copy, Default)]
@@ -37,18 +38,12 @@ pub fn sum(digest: &[u8; DIGEST_LEN], offset: usize) -> u16 {
     }
 }
 
-/// The checksum of `bytes`, computed in full.
-pub fn of(bytes: &[u8]) -> u16 {
-    let word = |pair: &[u8]| u64::from(pair[0]) << 8 | u64::from(*pair.get(1).unwrap_or(&0));
-    !fold(bytes.chunks(2).map(word).sum())
-}
-
 /// Completes a UDP checksum that its sender left to a network card, with only the pseudo-header's
 /// sum in the field. `datagram` starts at the UDP header. Without a whole one, nothing is done.
 pub fn finish_checksum(datagram: &mut [u8]) {
     if datagram.len() >= udp::HEADER_LEN {
-        let sum = of(datagram);
-        set_number(datagram, udp::CHECKSUM, if sum == 0 { !0 } else { sum });
+        let checksum = Sum::default().bytes(datagram).finish_nonzero();
+        set_number(datagram, udp::CHECKSUM, checksum);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Builds valid UDP frames, for traffic generators and tests.
 
-use super::{checksum, ipv4, ipv6, set_number, udp, vlan};
+use super::{ipv4, ipv6, set_number, udp, vlan};
+use crate::checksum::Sum;
 
 /// A frame from 02:00:00:00:00:01 to 02:00:00:00:00:02, and from 192.0.2.1 to 192.0.2.2 or
 /// 2001:db8::1 to 2001:db8::2. Its checksums are computed in full.
@@ -58,7 +59,10 @@ impl Sample<'_> {
         set_number(&mut datagram, udp::DESTINATION_PORT, self.destination_port);
         set_number(&mut datagram, udp::LENGTH, len as u16);
         let pseudo_header = [&ip[addresses], &[0, udp::PROTOCOL], &datagram[udp::LENGTH]].concat();
-        let sum = checksum::of(&[&pseudo_header[..], &datagram].concat());
+        let sum = Sum::default()
+            .bytes(&pseudo_header)
+            .bytes(&datagram)
+            .finish();
         set_number(
             &mut datagram,
             udp::CHECKSUM,
@@ -76,7 +80,7 @@ impl Sample<'_> {
         header.resize(ipv4::HEADER_LEN + 4 * self.options, NO_OPERATION);
         let len = header.len() + udp_len;
         set_number(&mut header, ipv4::LENGTH, len as u16);
-        let sum = checksum::of(&header);
+        let sum = Sum::default().bytes(&header).finish();
         set_number(&mut header, ipv4::CHECKSUM, sum);
         header
     }
