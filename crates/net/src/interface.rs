@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 
 use crate::error::{Doing, Error};
-use crate::netlink::{self, attribute};
+use crate::netlink::{attribute, find, get_link, link_header, number, text};
 use crate::sys::{self, Plain, check};
 
 /// A network interface, as it was when it was looked up.
@@ -35,36 +35,35 @@ impl Interface {
     /// Looks an interface up.
     pub fn by_name(name: &str) -> Result<Self, Error> {
         Request::new(name)?;
-        Self::look_up(0, name)
+        let wanted = attribute(libc::IFLA_IFNAME, &[name.as_bytes(), b"\0"].concat());
+        Self::look_up(&[link_header(0), wanted].concat(), name)
     }
 
     /// Looks the same interface up again. [`Error::NoInterface`] means that it has gone.
     pub fn refreshed(&self) -> Result<Self, Error> {
-        Self::look_up(self.index, &self.name)
+        Self::look_up(&link_header(self.index), &self.name)
     }
 
-    fn look_up(index: u32, name: &str) -> Result<Self, Error> {
+    fn look_up(request: &[u8], name: &str) -> Result<Self, Error> {
         /// The place of `tx_dropped` in `struct rtnl_link_stats64`.
         const TRANSMIT_DROPS: usize = 7;
 
-        let (link, attributes) = match netlink::get_link(index, name) {
+        let (link, attributes) = match get_link(request) {
             Err(error) if error.raw_os_error() == Some(libc::ENODEV) => {
                 return Err(Error::NoInterface(name.into()));
             }
             other => other.doing(format!("look up {name}"))?,
         };
-        let value = |kind| attribute(&attributes, kind).unwrap_or_default();
+        let value = |kind| find(&attributes, kind).unwrap_or_default();
         Ok(Self {
-            name: String::from_utf8_lossy(value(libc::IFLA_IFNAME))
-                .trim_end_matches('\0')
-                .into(),
+            name: text(value(libc::IFLA_IFNAME)),
             index: link.ifi_index as u32,
             mac: value(libc::IFLA_ADDRESS).try_into().unwrap_or_default(),
-            mtu: u32::read(value(libc::IFLA_MTU)).unwrap_or_default() as usize,
+            mtu: number(value(libc::IFLA_MTU)).unwrap_or_default() as usize,
             ethernet: matches!(link.ifi_type, libc::ARPHRD_ETHER | libc::ARPHRD_LOOPBACK),
             up: link.ifi_flags & libc::IFF_UP as u32 != 0,
             carrier: link.ifi_flags & libc::IFF_LOWER_UP as u32 != 0,
-            master: u32::read(value(libc::IFLA_MASTER)),
+            master: number(value(libc::IFLA_MASTER)),
             transmit_drops: <[u64; 8]>::read(value(libc::IFLA_STATS64))
                 .map_or(0, |all| all[TRANSMIT_DROPS]),
         })

@@ -11,9 +11,12 @@
 
 mod batch;
 mod error;
+mod events;
 mod interface;
+mod local;
 mod message;
-mod netlink;
+#[doc(hidden)]
+pub mod netlink;
 mod offload;
 mod packet;
 mod poll;
@@ -26,13 +29,14 @@ mod xdp;
 
 pub use batch::{Batch, Received, Sent};
 pub use error::Error;
+pub use events::InterfaceEvents;
 pub use interface::Interface;
-pub use netlink::InterfaceEvents;
+#[doc(hidden)]
+pub use local::connect_to_own_user;
 pub use offload::{Offload, PartialChecksum, Segmentation, Transport};
 pub use packet::{PacketOptions, PacketSocket};
 pub use poll::{Poller, Waker, wait_readable};
 pub use signals::StopSignals;
-pub use sys::is_own_user;
 pub use tap::Tap;
 pub use udp::{UdpSocket, path_mtu};
 pub use xdp::{Redirect, Share, XdpSocket};

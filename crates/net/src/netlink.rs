@@ -1,88 +1,96 @@
-//! Asking the kernel about interfaces. Unlike `/sys`, netlink follows the thread's namespace.
+//! One netlink request to the kernel, and its one answer. Unlike `/sys`, netlink follows the
+//! thread's namespace.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
 
-use crate::error::{Doing, Error};
-use crate::sys::{self, Plain};
+use crate::sys::{self, Plain, set_option};
 
-const HEADER: usize = size_of::<libc::nlmsghdr>();
-const FIXED: usize = HEADER + size_of::<libc::ifinfomsg>();
-const ATTRIBUTE_HEADER: usize = 4;
+const HEADER_LEN: usize = size_of::<libc::nlmsghdr>();
+const ATTRIBUTE_HEADER_LEN: usize = 4;
+/// An interface's alternative names alone may take 64 KiB.
+const MAX_ANSWER_LEN: usize = 96 << 10;
+/// `NLMSGERR_ATTR_MSG`: the driver's own words for an error.
+const ERROR_MESSAGE: u16 = 1;
 
-fn open() -> io::Result<File> {
-    sys::socket(libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_ROUTE).map(File::from)
-}
-
-/// Describes the interface with this index or, if the index is 0, with this name.
-pub(crate) fn get_link(index: u32, name: &str) -> io::Result<(libc::ifinfomsg, Vec<u8>)> {
-    let mut request = vec![0; FIXED];
-    request[4..6].copy_from_slice(&libc::RTM_GETLINK.to_ne_bytes());
-    request[6..8].copy_from_slice(&(libc::NLM_F_REQUEST as u16).to_ne_bytes());
-    request[HEADER + 4..HEADER + 8].copy_from_slice(&index.to_ne_bytes());
-    if index == 0 {
-        request.extend(((ATTRIBUTE_HEADER + name.len() + 1) as u16).to_ne_bytes());
-        request.extend(libc::IFLA_IFNAME.to_ne_bytes());
-        request.extend(name.as_bytes());
-        request.resize((request.len() + 1).next_multiple_of(4), 0);
+/// Sends a message of type `kind`, and gives the body of the answer.
+pub fn request(protocol: libc::c_int, kind: u16, body: &[u8]) -> io::Result<Vec<u8>> {
+    let mut socket = File::from(sys::socket(libc::AF_NETLINK, libc::SOCK_RAW, protocol)?);
+    for option in [libc::NETLINK_EXT_ACK, libc::NETLINK_CAP_ACK] {
+        set_option(&socket, libc::SOL_NETLINK, option, &1)?;
     }
-    let len = request.len() as u32;
-    request[..4].copy_from_slice(&len.to_ne_bytes());
-
+    let len = (HEADER_LEN + body.len()) as u32;
+    let flags = (libc::NLM_F_REQUEST | libc::NLM_F_ACK) as u16;
+    let header = [
+        &len.to_ne_bytes()[..],
+        &kind.to_ne_bytes(),
+        &flags.to_ne_bytes(),
+        &[0; 8],
+    ];
     // The kernel queues its answer before the write returns.
-    let mut socket = open()?;
-    socket.write_all(&request)?;
-    let mut reply = vec![0; 16 << 10];
-    let len = socket.read(&mut reply)?;
-    reply.truncate(len);
+    socket.write_all(&[&header.concat(), body].concat())?;
 
-    let short = || io::Error::from(io::ErrorKind::UnexpectedEof);
-    let header = libc::nlmsghdr::read(&reply).ok_or_else(short)?;
-    if i32::from(header.nlmsg_type) == libc::NLMSG_ERROR {
-        return Err(io::Error::from_raw_os_error(
-            -i32::read(&reply[HEADER..]).ok_or_else(short)?,
-        ));
+    let mut reply = vec![0; MAX_ANSWER_LEN];
+    let len = socket.read(&mut reply)?;
+    let header = libc::nlmsghdr::read(&reply[..len])
+        .filter(|header| header.nlmsg_len as usize <= len)
+        .ok_or(io::ErrorKind::UnexpectedEof)?;
+    let body = &reply[HEADER_LEN..len];
+    if i32::from(header.nlmsg_type) != libc::NLMSG_ERROR {
+        return Ok(body.into());
     }
-    let link = libc::ifinfomsg::read(&reply[HEADER..]).ok_or_else(short)?;
-    Ok((link, reply.split_off(FIXED)))
+    let error = match i32::read(body).ok_or(io::ErrorKind::UnexpectedEof)? {
+        0 => return Ok(Vec::new()),
+        code => io::Error::from_raw_os_error(-code),
+    };
+    let details = body.get(size_of::<libc::nlmsgerr>()..).unwrap_or_default();
+    Err(match find(details, ERROR_MESSAGE) {
+        Some(message) if error.raw_os_error() != Some(libc::ENODEV) => {
+            io::Error::new(error.kind(), text(message))
+        }
+        _ => error,
+    })
 }
 
-/// The value of one attribute among those that [`get_link`] returned.
-pub(crate) fn attribute(mut attributes: &[u8], wanted: u16) -> Option<&[u8]> {
+/// The start of a request about the interface with this index.
+pub fn link_header(index: u32) -> Vec<u8> {
+    [[0; 4], index.to_ne_bytes(), [0; 4], [0; 4]].concat()
+}
+
+/// Describes the interface that `body` names: its fixed part, and its attributes.
+pub fn get_link(body: &[u8]) -> io::Result<(libc::ifinfomsg, Vec<u8>)> {
+    let mut reply = request(libc::NETLINK_ROUTE, libc::RTM_GETLINK, body)?;
+    let fixed = libc::ifinfomsg::read(&reply).ok_or(io::ErrorKind::UnexpectedEof)?;
+    Ok((fixed, reply.split_off(size_of::<libc::ifinfomsg>())))
+}
+
+/// An attribute with its header and its padding.
+pub fn attribute(kind: u16, value: &[u8]) -> Vec<u8> {
+    let len = (ATTRIBUTE_HEADER_LEN + value.len()) as u16;
+    let mut bytes = [&len.to_ne_bytes(), &kind.to_ne_bytes(), value].concat();
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+    bytes
+}
+
+/// The value of one attribute in a list of them.
+pub fn find(mut attributes: &[u8], wanted: u16) -> Option<&[u8]> {
     loop {
         let &[a, b, c, d] = attributes.first_chunk()?;
         let len = usize::from(u16::from_ne_bytes([a, b]));
-        let value = attributes.get(ATTRIBUTE_HEADER..len)?;
-        if u16::from_ne_bytes([c, d]) == wanted {
+        let value = attributes.get(ATTRIBUTE_HEADER_LEN..len)?;
+        if u16::from_ne_bytes([c, d]) & libc::NLA_TYPE_MASK as u16 == wanted {
             return Some(value);
         }
         attributes = attributes.get(len.next_multiple_of(4)..)?;
     }
 }
 
-/// A descriptor that becomes readable when any interface appears, changes or goes.
-pub struct InterfaceEvents(File);
-
-impl InterfaceEvents {
-    /// Starts listening.
-    pub fn new() -> Result<Self, Error> {
-        let mut address = libc::sockaddr_nl::zeroed();
-        address.nl_family = libc::AF_NETLINK as _;
-        address.nl_groups = libc::RTMGRP_LINK as _;
-        open()
-            .and_then(|socket| sys::bind(&socket, &address).map(|()| Self(socket)))
-            .doing("watch the network interfaces")
-    }
-
-    /// Forgets the events so far.
-    pub fn reset(&self) {
-        while (&self.0).read(&mut [0; 64]).is_ok() {}
-    }
+/// A value that is a 32-bit number.
+pub fn number(value: &[u8]) -> Option<u32> {
+    u32::read(value)
 }
 
-impl AsFd for InterfaceEvents {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
-    }
+/// A value that is a C string.
+pub fn text(value: &[u8]) -> String {
+    String::from_utf8_lossy(value).trim_end_matches('\0').into()
 }

@@ -34,6 +34,11 @@ pub struct PacketOptions {
     pub send_timeout: Duration,
 }
 
+impl PacketOptions {
+    /// For a socket that only sends: no frame has this ethertype.
+    pub const NO_ETHERTYPE: Option<u16> = Some(0);
+}
+
 impl Default for PacketOptions {
     fn default() -> Self {
         Self {

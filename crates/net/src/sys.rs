@@ -3,7 +3,6 @@
 use std::io;
 use std::mem;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 
 use libc::c_int;
 
@@ -89,6 +88,7 @@ pub(crate) fn bind<T: ?Sized>(fd: impl AsFd, address: &T) -> io::Result<()> {
     check(unsafe { libc::bind(fd.as_fd().as_raw_fd(), pointer, len) }).map(drop)
 }
 
+/// If `value` holds pointers, the caller keeps what they point at for as long as the option says.
 pub(crate) fn set_option<T>(fd: impl AsFd, level: c_int, name: c_int, value: &T) -> io::Result<()> {
     let (pointer, len) = ((&raw const *value).cast(), size_of::<T>() as _);
     // SAFETY: the kernel reads no more than `len` bytes of `value`.
@@ -115,11 +115,4 @@ pub(crate) fn set_buffers(fd: impl AsFd, bytes: usize) -> io::Result<()> {
             .or_else(|_| set_option(&fd, libc::SOL_SOCKET, limited, &bytes))?;
     }
     Ok(())
-}
-
-/// Whether the other end of `stream` runs as root or as this process's user.
-pub fn is_own_user(stream: &UnixStream) -> io::Result<bool> {
-    let peer: libc::ucred = option(stream, libc::SOL_SOCKET, libc::SO_PEERCRED)?;
-    // SAFETY: `geteuid` takes no arguments and cannot fail.
-    Ok(peer.uid == 0 || peer.uid == unsafe { libc::geteuid() })
 }

@@ -11,8 +11,9 @@ struct device_id {
 	u32 words[4];
 };
 
-// The loader sets the number of entries.
-MAP(devices, MAP_HASH, struct device_id, struct device, 1, NO_PREALLOC);
+// Never changed in place: the kernel gives a replaced entry's memory to the next one at once, so a
+// proof could be checked against another device's credential.
+TABLE(devices, MAP_HASH, struct device_id, struct device, 1);
 // The time up to which hints have been used.
 MAP(hint_clock, MAP_ARRAY, u32, u64, 1, 0);
 
@@ -57,7 +58,8 @@ INLINE enum outcome verify(const struct settings *set, u8 *reply)
 {
 	struct device_id id;
 	copy(&id, reply + ATTEST_DEVICE, sizeof id);
-	const struct device *device = bpf_map_lookup_elem(&devices, &id);
+	void *table = entry(&devices, 0);
+	const struct device *device = table ? bpf_map_lookup_elem(table, &id) : 0;
 	if (!device)
 		return OUTCOME_UNKNOWN_DEVICE;
 	if (is_right(get32(reply + ATTEST_REQUEST) & 1 ? device->previous : device->current, reply)) {

@@ -48,6 +48,24 @@ enum { NOEXIST = 1 };
 		NUMBER(value_size, sizeof(value_type)); \
 	} name SECTION(".maps")
 
+// A place for a table that the host makes and puts there in one step: `entry(&name, 0)`. A frame
+// meets all of the old table or all of the new, and the host decides a hash table's size.
+#define TABLE(name, kind, key_type, value_type, entries) \
+	struct name##_table { \
+		NUMBER(type, kind); \
+		NUMBER(max_entries, entries); \
+		NUMBER(map_flags, NO_PREALLOC); \
+		NUMBER(key_size, sizeof(key_type)); \
+		NUMBER(value_size, sizeof(value_type)); \
+	}; \
+	struct { \
+		NUMBER(type, MAP_ARRAY_OF_MAPS); \
+		NUMBER(max_entries, 1); \
+		NUMBER(key_size, sizeof(u32)); \
+		NUMBER(value_size, sizeof(u32)); \
+		struct name##_table *values[]; \
+	} name SECTION(".maps")
+
 static void *(*const bpf_map_lookup_elem)(void *map, const void *key) = (void *)1;
 static long (*const bpf_map_update_elem)(void *map, const void *key, const void *value,
 					 u64 flags) = (void *)2;

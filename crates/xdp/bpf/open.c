@@ -6,12 +6,13 @@
 // Checks the tag, and only then moves the replay window.
 GLOBAL int authenticate(struct work *w, const struct key *key, u32 suite, u64 inner_len)
 {
-	if (!w || !key)
+	void *table = entry(&streams, 0);
+	if (!w || !key || !table)
 		return OUTCOME_UNKNOWN_KEY;
 	const u8 *header = sealed_header(w);
 	struct stream_name name = { .suite = suite };
 	copy(name.id, header + SEALED_STREAM_ID, SEALED_STREAM_ID_LEN);
-	struct stream *stream = bpf_map_lookup_elem(&streams, &name);
+	struct stream *stream = bpf_map_lookup_elem(table, &name);
 	const int is_new = !stream;
 	if (is_new) {
 		stream = entry(&new_stream, 0);
@@ -24,7 +25,7 @@ GLOBAL int authenticate(struct work *w, const struct key *key, u32 suite, u64 in
 	if (!aead_open(w, key, &message, header + SEALED_TAG))
 		return OUTCOME_BAD_TAG;
 	if (is_new)
-		stream = add_stream(&name, stream);
+		stream = add_stream(table, &name, stream);
 	return stream ? admit(stream, get32(header + SEALED_COUNTER)) : OUTCOME_TOO_MANY_STREAMS;
 }
 

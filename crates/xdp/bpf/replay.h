@@ -11,8 +11,6 @@
 #define SLOTS 128
 // Each failed attempt means that another CPU got a frame through.
 #define ATTEMPTS 64
-// A stream is never forgotten, because its frames could then be replayed.
-#define MAX_STREAMS 65536
 
 struct stream_name {
 	u32 id[3], suite;
@@ -23,15 +21,21 @@ struct stream {
 	u64 slots[SLOTS];
 };
 
-MAP(streams, MAP_HASH, struct stream_name, struct stream, MAX_STREAMS, NO_PREALLOC);
+_Static_assert(sizeof(struct stream_name) == STREAM_NAME_LEN, "the host makes the table");
+_Static_assert(sizeof(struct stream) == STREAM_LEN, "the host makes the table");
+
+// All the programs that have the same keys share one table. No entry is ever replaced or removed,
+// because its frames could then be replayed.
+TABLE(streams, MAP_HASH, struct stream_name, struct stream, 1);
 // Where a new stream is put together: it is too large for the stack. Its slots stay zero.
 MAP(new_stream, MAP_PERCPU_ARRAY, u32, struct stream, 1, 0);
 
 // If another CPU adds the stream at the same moment, both get the entry that came first.
-INLINE struct stream *add_stream(const struct stream_name *name, const struct stream *stream)
+INLINE struct stream *add_stream(void *table, const struct stream_name *name,
+				 const struct stream *stream)
 {
-	bpf_map_update_elem(&streams, name, stream, NOEXIST);
-	return bpf_map_lookup_elem(&streams, name);
+	bpf_map_update_elem(table, name, stream, NOEXIST);
+	return bpf_map_lookup_elem(table, name);
 }
 
 GLOBAL int admit(struct stream *stream, u32 counter)

@@ -8,22 +8,7 @@ struct trie_key {
 	struct rule_key rule;
 };
 
-struct trie {
-	NUMBER(type, MAP_LPM_TRIE);
-	NUMBER(max_entries, MAX_RULES);
-	NUMBER(map_flags, NO_PREALLOC);
-	NUMBER(key_size, sizeof(struct trie_key));
-	NUMBER(value_size, sizeof(struct rule_value));
-};
-
-// The host fills a new trie and swaps it in, so a frame meets all the old rules or all the new.
-struct {
-	NUMBER(type, MAP_ARRAY_OF_MAPS);
-	NUMBER(max_entries, 1);
-	NUMBER(key_size, sizeof(u32));
-	NUMBER(value_size, sizeof(u32));
-	struct trie *values[];
-} rules SECTION(".maps");
+TABLE(rules, MAP_LPM_TRIE, struct trie_key, struct rule_value, MAX_RULES);
 
 // Whether any rule has ever had each shape, which saves looking for those that none has.
 MAP(shapes, MAP_ARRAY, u32, u32, SHAPE_COUNT, 0);

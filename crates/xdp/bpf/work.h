@@ -40,7 +40,7 @@ struct work {
 };
 
 MAP(work, MAP_PERCPU_ARRAY, u32, struct work, 1, 0);
-MAP(keys, MAP_ARRAY, u32, struct key, 16, 0);
+MAP(keys, MAP_ARRAY, u32, struct key, KEY_SLOTS, 0);
 
 INLINE enum outcome transform(struct xdp_md *frame, const struct settings *set, struct work *w);
 

@@ -3,19 +3,18 @@
 use std::os::fd::{AsFd, AsRawFd};
 
 use aya::maps::XskMap;
-use aya::programs::{ProgramInfo, loaded_programs};
+use aya::programs::{ProgramFd, ProgramInfo, loaded_programs};
 use planecrypt_net::Interface;
 use planecrypt_wire::ethernet;
-use planecrypt_wire::sealed::suite_number;
-use zeroize::Zeroizing;
 
 use crate::error::{Doing, Error};
 use crate::function::unpadded;
-use crate::layout::{Key, LAYOUT_VERSION, Settings};
+use crate::layout::{LAYOUT_VERSION, Settings};
 use crate::maps::Maps;
 use crate::program::{NAME, XDP_PASS, XDP_REDIRECT, XDP_TX, unattached};
-use crate::sys::link::Link;
-use crate::{DeviceTable, Function, Program, Rule, checkup, devices, keys, steering};
+use crate::sys::bpf;
+use crate::sys::link::{self, Link};
+use crate::{DeviceTable, Function, Program, Rule, checkup, devices, steering, windows};
 
 /// How to [`attach`].
 #[derive(Clone, Debug, Default)]
@@ -39,6 +38,9 @@ pub struct Attachment {
 }
 
 /// Attaches `function` to `interface`. All else is done first, so a failure changes nothing.
+///
+/// An `open` shares the replay windows of any other in this network namespace with the same keys,
+/// such as the one that it replaces.
 pub fn attach(
     interface: &str,
     function: &Function,
@@ -53,13 +55,7 @@ pub fn attach(
                 "--replace cannot switch to or from --generic: detach from {interface} first"
             )));
         }
-        Some(old) if !options.force && forgets_replays(&old, function)? => {
-            return Err(Error::WouldReplay(ingress.name));
-        }
-        old => old
-            .map(|old| old.fd())
-            .transpose()
-            .doing("open the old program")?,
+        old => old.as_ref().map(Old::open).transpose()?,
     };
 
     let mut settings = unattached();
@@ -78,11 +74,18 @@ pub fn attach(
         (settings.egress, settings.mtu) = (egress.index, egress.mtu);
         settings.addresses[ethernet::SOURCE].copy_from_slice(mac);
     }
-    let program = Program::load_for(function, settings, Some(&ingress.name))?;
+    let mut program = Program::load_for(function, settings, Some(&ingress.name))?;
+    if windows::exist(&program.maps) {
+        for (_, other) in neighbours()? {
+            if !windows::inherit(&mut program.maps, &other)? && !options.force {
+                return Err(Error::WouldReplay(ingress.name));
+            }
+        }
+    }
     let (id, settings) = (program.id()?, program.maps.read("settings", 0)?);
 
-    let old = old.as_ref().map(AsFd::as_fd);
-    match ingress.swap_program(old, Some(program.fd()), options.generic) {
+    let old_fd = old.as_ref().map(|old| old.fd.as_fd());
+    match ingress.swap_program(old_fd, Some(program.fd()), options.generic) {
         Err(error) if error.kind() == std::io::ErrorKind::Unsupported && !options.generic => {
             return Err(Error::Invalid(format!(
                 "cannot attach in the driver of {interface} ({error}): try --generic"
@@ -90,6 +93,8 @@ pub fn attach(
         }
         other => other.doing(format!("attach to {interface}"))?,
     }
+    let maps = std::mem::take(&mut program.maps);
+    old.map_or(Ok(()), Old::retire)?;
     let link = Link {
         program: Some(id),
         is_generic: options.generic,
@@ -97,28 +102,42 @@ pub fn attach(
     };
     Ok(Attachment {
         link,
-        maps: program.maps,
+        maps,
         settings,
         id,
     })
 }
 
-/// Whether `new` would open frames that `old` has opened, without knowing that it has.
-fn forgets_replays(old: &ProgramInfo, new: &Function) -> Result<bool, Error> {
-    let Function::Open(keys) = new else {
-        return Ok(false);
+/// A program that is about to leave its interface.
+struct Old {
+    fd: ProgramFd,
+    maps: Maps,
+}
+
+impl Old {
+    fn open(program: &ProgramInfo) -> Result<Self, Error> {
+        Ok(Self {
+            fd: program.fd().doing("open the old program")?,
+            // Another version's program can be removed even if its maps make no sense to us.
+            maps: Maps::of(program).unwrap_or_default(),
+        })
+    }
+
+    /// Wipes its keys, once the frames that it had begun on are done.
+    fn retire(self) -> Result<(), Error> {
+        bpf::wait_for_programs().doing("wipe the old keys")?;
+        self.maps.wipe()
+    }
+}
+
+/// The maps of our programs in this network namespace, each with its interface's name.
+pub(crate) fn neighbours() -> Result<Vec<(String, Maps)>, Error> {
+    let open = |name: String| {
+        let program = our_program(&look_up(&name).ok()?.0).ok()??;
+        Some((name, Maps::of(&program).ok()?))
     };
-    let maps = Maps::of(old)?;
-    if !maps.has("streams") {
-        return Ok(false);
-    }
-    for key in keys {
-        let installed = maps.read::<Key>("keys", suite_number(key.suite).into())?;
-        if Zeroizing::new(installed).words == keys::aead(key.suite, &key.key, key.id)?.words {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let names = link::names().doing("list the interfaces")?;
+    Ok(names.into_iter().filter_map(open).collect())
 }
 
 /// Removes our program from `interface`, whichever version of planecrypt attached it.
@@ -129,10 +148,10 @@ pub fn detach(interface: &str) -> Result<(), Error> {
 }
 
 fn remove(link: &Link, program: &ProgramInfo) -> Result<(), Error> {
-    let action = format!("detach from {}", link.name);
-    let fd = program.fd().doing(&action)?;
-    link.swap_program(Some(fd.as_fd()), None, link.is_generic)
-        .doing(action)
+    let old = Old::open(program)?;
+    link.swap_program(Some(old.fd.as_fd()), None, link.is_generic)
+        .doing(format!("detach from {}", link.name))?;
+    old.retire()
 }
 
 fn look_up(name: &str) -> Result<(Link, Interface), Error> {
@@ -196,7 +215,7 @@ impl Attachment {
 
     /// Our programs on all the interfaces of this network namespace.
     pub fn all() -> Result<Vec<Self>, Error> {
-        let names = crate::sys::link::names().doing("list the interfaces")?;
+        let names = link::names().doing("list the interfaces")?;
         let has_program =
             |name: &&String| look_up(name).is_ok_and(|(link, _)| link.program.is_some());
         let found = names
@@ -220,7 +239,7 @@ impl Attachment {
     }
 
     /// Gives the software path of one receive queue to an `AF_XDP` socket, until that is closed.
-    pub fn add_socket(&mut self, queue: u32, socket: impl AsFd) -> Result<(), Error> {
+    pub(crate) fn add_socket(&mut self, queue: u32, socket: impl AsFd) -> Result<(), Error> {
         self.require("digest")?;
         let mut sockets: XskMap<_> = self.maps.get_mut("sockets")?;
         sockets
@@ -228,10 +247,15 @@ impl Attachment {
             .doing("install the socket")
     }
 
-    /// Replaces the devices of `attest`. One that is in both tables is never missing.
+    /// Replaces the devices of `attest`. Each proof meets either the old table or the new.
     pub fn set_devices(&mut self, table: &DeviceTable) -> Result<(), Error> {
         self.require("attest")?;
         devices::install(&mut self.maps, table)
+    }
+
+    /// The [name](Function::name) of its function.
+    pub fn function(&self) -> String {
+        unpadded(&self.settings.function)
     }
 
     pub(crate) fn egress(&self) -> Option<Link> {
@@ -244,7 +268,7 @@ impl Attachment {
     }
 
     pub(crate) fn require(&self, wanted: &str) -> Result<(), Error> {
-        let (function, name) = (unpadded(&self.settings.function), &self.link.name);
+        let (function, name) = (self.function(), &self.link.name);
         if function.starts_with(wanted) {
             return Ok(());
         }

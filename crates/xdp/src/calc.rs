@@ -38,7 +38,7 @@ pub fn calc(algorithm: Algorithm, input: &CalcInput<'_>) -> Result<Option<Vec<u8
 
 impl Program {
     pub(crate) fn calculator() -> Result<Self, Error> {
-        Self::load_object(object!("calc"), 1)
+        Self::load_object(object!("calc"))
     }
 
     pub(crate) fn calc(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use aya::maps::{HashMap as KernelMap, IterableMap};
+use aya::maps::{ArrayOfMaps, IterableMap, MapData};
 use planecrypt_engine::attest::Credential;
 use planecrypt_wire::attest::DeviceId;
 use serde::Deserialize;
@@ -11,15 +11,16 @@ use zeroize::{Zeroize, Zeroizing};
 
 use crate::error::{Doing, Error};
 use crate::layout::Device;
-use crate::maps::Maps;
+use crate::maps::{Maps, NO_PREALLOC};
 
 /// The version of the files that `planecrypt fleet` exports.
 const FILE_VERSION: u32 = 1;
-/// A table in the kernel has room to grow to twice its first size, and at least to this.
-const LEAST_CAPACITY: u32 = 1 << 17;
+/// About a gigabyte of the kernel's memory.
+const MAX_DEVICES: usize = 1 << 22;
 
 /// A device id as it is on the wire, where each word is swapped.
 type WireId = [u8; 16];
+type Table = aya::maps::HashMap<MapData, WireId, Device>;
 
 /// Each device's credentials. They are boxed so that growing the table leaves no copy behind.
 #[derive(Default)]
@@ -61,6 +62,7 @@ impl DeviceTable {
                 let previous = row.previous.as_ref().map(Words::credential);
                 table.insert(&row.id, &row.current.credential(), previous.as_ref());
             }
+            within_limit(table.len())?;
         }
         Ok(table)
     }
@@ -74,10 +76,6 @@ impl DeviceTable {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
-
-    pub(crate) fn capacity(&self) -> u32 {
-        u32::try_from(2 * self.len()).map_or(u32::MAX, |twice| twice.max(LEAST_CAPACITY))
-    }
 }
 
 impl fmt::Debug for DeviceTable {
@@ -89,7 +87,9 @@ impl fmt::Debug for DeviceTable {
 #[derive(Deserialize)]
 struct Page {
     version: u32,
-    devices: Vec<Row>,
+    /// Boxed, as in a table.
+    #[allow(clippy::vec_box)]
+    devices: Vec<Box<Row>>,
 }
 
 #[derive(Deserialize)]
@@ -115,33 +115,38 @@ impl Words {
 impl Drop for Words {
     fn drop(&mut self) {
         self.key.zeroize();
+        self.mask.zeroize();
     }
 }
 
-/// Makes the kernel's table the same as `table`. A device that is in both is never missing.
-pub(crate) fn install(maps: &mut Maps, table: &DeviceTable) -> Result<(), Error> {
+/// Replaces all the devices at once.
+pub(crate) fn install(maps: &mut Maps, devices: &DeviceTable) -> Result<(), Error> {
     let action = "install the devices";
-    let old = installed(maps)?;
-    let mut map: KernelMap<_, WireId, Device> = maps.get_mut("devices")?;
-    let capacity = map.map().info().doing(action)?.max_entries();
-    if table.len() > capacity as usize {
-        return Err(Error::Invalid(format!(
-            "the attached table has room for {capacity} devices: attach again with --replace"
-        )));
-    }
-    for id in old.iter().filter(|id| !table.0.contains_key(*id)) {
-        map.remove(id).doing(action)?;
-    }
-    for (id, device) in &table.0 {
+    within_limit(devices.len())?;
+    let mut table = Table::create(devices.len().max(1) as u32, NO_PREALLOC).doing(action)?;
+    for (id, device) in &devices.0 {
         let device: &Device = device;
-        map.insert(id, device, 0).doing(action)?;
+        table.insert(id, device, 0).doing(action)?;
     }
-    Ok(())
+    let mut place: ArrayOfMaps<_, Table> = maps.get_mut("devices")?;
+    place.set(0, &table, 0).doing(action)
 }
 
-pub(crate) fn installed(maps: &Maps) -> Result<Vec<WireId>, Error> {
-    let map: KernelMap<_, WireId, Device> = maps.get("devices")?;
-    map.keys()
-        .collect::<Result<_, _>>()
-        .doing("list the devices")
+/// How many devices the kernel's table has.
+pub(crate) fn count(maps: &Maps) -> Result<usize, Error> {
+    let action = "look at the devices";
+    let place: ArrayOfMaps<_, Table> = maps.get("devices")?;
+    let table = place.get(&0, 0).doing(action)?;
+    // A table is made just large enough, and cannot be made with no room at all.
+    let room = table.map().info().doing(action)?.max_entries();
+    Ok(table.keys().next().map_or(0, |_| room as usize))
+}
+
+fn within_limit(devices: usize) -> Result<(), Error> {
+    if devices <= MAX_DEVICES {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!(
+        "a table may have {MAX_DEVICES} devices at most"
+    )))
 }

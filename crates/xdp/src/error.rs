@@ -38,10 +38,10 @@ pub enum Error {
     /// The frames would be lost after the program had sent them on.
     #[error("{0} (--force attaches all the same)")]
     WouldLose(String),
-    /// `open` would take the place of an `open` with the same key.
+    /// Another `open` has one of the keys, and the two cannot share their replay windows.
     #[error(
-        "a new open on {0} would not know which frames it has seen, so every earlier one could \
-         be replayed: use a new key (--force attaches all the same)"
+        "open on {0} would not know which frames another open with its key has seen, so each \
+         could be replayed: use a new key (--force attaches all the same)"
     )]
     WouldReplay(String),
     /// What was asked for cannot be done.

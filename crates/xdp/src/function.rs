@@ -10,7 +10,7 @@ use planecrypt_wire::sealed::suite_number;
 use crate::layout::Settings;
 use crate::maps::Maps;
 use crate::program::object;
-use crate::{DeviceTable, Error, Rule, devices, keys, steering};
+use crate::{DeviceTable, Error, Rule, devices, keys, steering, windows};
 
 /// What a program does to each frame that arrives.
 #[derive(Debug)]
@@ -96,14 +96,6 @@ impl Function {
         }
     }
 
-    /// How many entries the map `devices` may come to hold.
-    pub(crate) fn device_capacity(&self) -> u32 {
-        match self {
-            Self::Attest { devices, .. } => devices.capacity(),
-            _ => 1,
-        }
-    }
-
     /// Fills the maps of a program for `interface`, and completes its `settings`.
     pub(crate) fn install(
         &self,
@@ -122,6 +114,7 @@ impl Function {
             Self::Open(keys) => {
                 keys.iter()
                     .try_for_each(|key| install_seal_key(maps, key).map(drop))?;
+                windows::start(maps)?;
             }
             Self::Encrypt(key) => {
                 settings.key = install_cipher_key(maps, key)?;

@@ -7,7 +7,7 @@ use planecrypt_primitives::{Aead, Hash, Key as Secret, Stream};
 use zeroize::Zeroizing;
 
 use crate::error::{Doing, Error};
-use crate::layout::{Key, Kind, Sender};
+use crate::layout::{KEY_SLOTS, Key, Kind, Sender};
 use crate::maps::Maps;
 
 pub(crate) type Entry = Zeroizing<Key>;
@@ -58,6 +58,33 @@ fn keyed(kind: Kind, secret: &Secret, id: u16) -> Entry {
 
 fn unsupported(name: &str) -> Error {
     Error::Invalid(format!("the XDP programs do not have {name}"))
+}
+
+/// How many keys two programs have in common.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Overlap {
+    None,
+    Some,
+    All,
+}
+
+pub(crate) fn overlap(one: &Maps, other: &Maps) -> Result<Overlap, Error> {
+    let (mut is_shared, mut differs) = (false, false);
+    for slot in 0..KEY_SLOTS {
+        let (ours, theirs) = (installed(one, slot)?, installed(other, slot)?);
+        let is_same = (ours.kind, &ours.words) == (theirs.kind, &theirs.words);
+        is_shared |= is_same && ours.kind != Kind::None as u32;
+        differs |= !is_same;
+    }
+    Ok(match (is_shared, differs) {
+        (false, _) => Overlap::None,
+        (true, true) => Overlap::Some,
+        (true, false) => Overlap::All,
+    })
+}
+
+pub(crate) fn installed(maps: &Maps, slot: u32) -> Result<Entry, Error> {
+    maps.read("keys", slot).map(Zeroizing::new)
 }
 
 /// Gives every CPU that could ever come online a random stream id, whose counter starts at `next`.

@@ -73,13 +73,18 @@ pub fn snake_case(name: &str) -> String {
 
 shared! {
     /// The version of everything in this file.
-    const LAYOUT_VERSION: u32 = 1;
+    const LAYOUT_VERSION: u32 = 2;
     /// The longest frame that a program takes.
     const MAX_LEN: usize = 16_384;
     /// Where associated data lies in a program's buffer.
     const AD_AT: usize = 256;
     /// How many bytes after a message a cipher may overwrite.
     const SLACK: usize = 64;
+    /// The entries of the map `keys`.
+    const KEY_SLOTS: u32 = 16;
+    /// The sizes of a key and of a value in the table of replay windows.
+    const STREAM_NAME_LEN: usize = 16;
+    const STREAM_LEN: usize = 1056;
     /// The most steering rules on one interface.
     const MAX_RULES: u32 = 65_536;
     /// The most receive queues that can have a socket.

@@ -33,6 +33,7 @@ mod steering;
 mod sys;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 pub use attachment::{Attachment, Options, attach, detach};
 pub use calc::{CalcInput, MAX_CALC_LEN, calc};

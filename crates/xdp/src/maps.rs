@@ -8,6 +8,7 @@ use aya::{Ebpf, Pod};
 
 use crate::error::{Doing, Error};
 use crate::layout::{Device, Key, Request, RuleKey, RuleValue, Sender, Settings};
+use crate::sys::bpf;
 
 macro_rules! plain {
     ($($name:ty),*) => {$(
@@ -27,6 +28,13 @@ pub(crate) fn bytes_of<T: Pod>(value: &T) -> &[u8] {
     unsafe { std::slice::from_raw_parts(std::ptr::from_ref(value).cast(), size_of::<T>()) }
 }
 
+/// `BPF_F_NO_PREALLOC`, which every table has.
+pub(crate) const NO_PREALLOC: u32 = 1;
+
+/// The arrays that hold keys, subkeys, a cipher's state or the last frame.
+pub(crate) const SECRET_ARRAYS: [&str; 4] = ["keys", "senders", "work", "new_stream"];
+
+#[derive(Default)]
 pub(crate) struct Maps(HashMap<String, Map>);
 
 impl Maps {
@@ -47,6 +55,17 @@ impl Maps {
         let ids = program.map_ids().doing(action)?.unwrap_or_default();
         let maps: Result<_, _> = ids.into_iter().map(open).collect();
         maps.map(Self).doing(action)
+    }
+
+    /// Overwrites the secrets, which the kernel would free as they are. The program must have run
+    /// for the last time, or it could seal a frame under half a key.
+    pub fn wipe(&self) -> Result<(), Error> {
+        for map in SECRET_ARRAYS.iter().filter_map(|&name| self.0.get(name)) {
+            if let Map::Array(array) | Map::PerCpuArray(array) = map {
+                bpf::clear(array).doing("wipe the keys")?;
+            }
+        }
+        Ok(())
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -67,13 +67,13 @@ impl Program {
         mut settings: Settings,
         interface: Option<&str>,
     ) -> Result<Self, Error> {
-        let mut program = Self::load_object(function.object(), function.device_capacity())?;
+        let mut program = Self::load_object(function.object())?;
         function.install(&mut program.maps, &mut settings, interface)?;
         program.maps.write("settings", 0, &settings)?;
         Ok(program)
     }
 
-    pub(crate) fn load_object(bytes: &[u8], device_capacity: u32) -> Result<Self, Error> {
+    pub(crate) fn load_object(bytes: &[u8]) -> Result<Self, Error> {
         if bytes.is_empty() {
             return Err(Error::NotBuilt);
         }
@@ -81,7 +81,6 @@ impl Program {
         let mut object = (LOADER.lock().unwrap_or_else(PoisonError::into_inner))
             .btf(None)
             .verifier_log_level(VerifierLogLevel::STATS)
-            .map_max_entries("devices", device_capacity)
             .load(bytes)
             .doing(action)?;
         let program = object
@@ -158,6 +157,7 @@ impl Program {
     }
 
     /// The mean time of `runs` runs on one frame. Each run gets what the last one made of it.
+    #[doc(hidden)]
     pub fn time(&mut self, frame: &[u8], runs: u32) -> Result<Duration, Error> {
         let result = self.test_run(TestRunOptions {
             data_in: Some(frame),
@@ -176,8 +176,16 @@ impl Program {
     }
 
     /// How many instructions the kernel's verifier went through. Its limit is a million.
+    #[doc(hidden)]
     pub fn verified_instructions(&self) -> Option<u32> {
         self.xdp().info().ok()?.verified_instruction_count()
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // The maps are freed whether or not this succeeds.
+        let _ = self.maps.wipe();
     }
 }
 

@@ -1,11 +1,10 @@
 //! What an attached program is, and what it has done.
 
-use zeroize::Zeroizing;
-
+use crate::attachment::neighbours;
 use crate::function::unpadded;
-use crate::layout::Key;
+use crate::keys::{self, Overlap};
 use crate::program::XDP_PASS;
-use crate::{Attachment, Counters, Error, Rule, checkup, devices, steering};
+use crate::{Attachment, Counters, Error, Rule, checkup, devices, steering, windows};
 
 /// What an [`Attachment`] is, and what it has done.
 #[derive(Clone, Debug)]
@@ -54,17 +53,32 @@ impl Attachment {
             }
             _ => {}
         }
+        warnings.extend(self.reflection());
         warnings
+    }
+
+    /// Warns if this program opens what another on this host seals.
+    fn reflection(&self) -> Option<String> {
+        let is_open = windows::exist(&self.maps);
+        if !is_open && self.function() != "seal" {
+            return None;
+        }
+        let (other, _) = neighbours().ok()?.into_iter().find(|(_, maps)| {
+            windows::exist(maps) != is_open
+                && keys::overlap(&self.maps, maps).is_ok_and(|it| it != Overlap::None)
+        })?;
+        Some(format!(
+            "{} and {other} seal and open under one key, so this host would accept its own \
+             frames back: give them opposite values of --direction",
+            self.link.name
+        ))
     }
 
     /// All that there is to know about it, but its keys.
     pub fn status(&self) -> Result<Status, Error> {
-        let function = unpadded(&self.settings.function);
-        let key = (self.maps.has("senders") && self.settings.reverse == 0).then(|| {
-            self.maps
-                .read::<Key>("keys", self.settings.key)
-                .map(Zeroizing::new)
-        });
+        let function = self.function();
+        let key = (self.maps.has("senders") && self.settings.reverse == 0)
+            .then(|| keys::installed(&self.maps, self.settings.key));
         let gone = || format!("if{}", self.settings.egress);
         Ok(Status {
             interface: self.link.name.clone(),
@@ -80,7 +94,7 @@ impl Attachment {
                 .then(|| steering::installed(&self.maps))
                 .transpose()?,
             devices: (function == "attest")
-                .then(|| devices::installed(&self.maps).map(|ids| ids.len()))
+                .then(|| devices::count(&self.maps))
                 .transpose()?,
             counters: self.counters()?,
             warnings: self.warnings(),

@@ -3,13 +3,13 @@
 //! A link listens on an abstract Unix socket. Like its interface's name, that belongs to one
 //! network namespace; and it goes with the process, so there is nothing to clean up after a crash.
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
 
-use planecrypt_net::is_own_user;
+use planecrypt_net::connect_to_own_user;
 
 use super::{Status, metrics};
 use crate::error::{Error, doing};
@@ -20,14 +20,8 @@ const PREFIX: &str = "planecrypt/link/";
 const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_STATUS_LEN: u64 = 64 << 10;
 
-fn address(name: &str) -> io::Result<SocketAddr> {
-    SocketAddr::from_abstract_name(format!("{PREFIX}{name}"))
-}
-
-/// Connects to a link. Any user can listen on any name, so only root's and our own count.
 fn connect(name: &str) -> Option<UnixStream> {
-    let stream = UnixStream::connect_addr(&address(name).ok()?).ok()?;
-    is_own_user(&stream).ok()?.then_some(stream)
+    connect_to_own_user(&format!("{PREFIX}{name}")).ok()
 }
 
 pub struct Listeners {
@@ -37,7 +31,8 @@ pub struct Listeners {
 
 impl Listeners {
     pub fn bind(plan: &Plan, log: &mut dyn FnMut(&str)) -> Result<Self, Error> {
-        let bind = || UnixListener::bind_addr(&address(&plan.name)?);
+        let name = format!("{PREFIX}{}", plan.name);
+        let bind = || UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?);
         // A process that has just been killed holds its devices for a moment. A query ends when
         // it lets go of this socket, which it opened first and so closes last.
         let bound = bind().or_else(|_| {

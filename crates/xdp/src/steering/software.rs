@@ -11,20 +11,16 @@ use planecrypt_net::{
     Batch, Interface, PacketOptions, PacketSocket, Poller, Waker, XdpSocket, wait_readable,
 };
 use planecrypt_primitives::{HmacKey, Kernel};
-use zeroize::Zeroizing;
 
 use crate::error::{Doing, Error};
 use crate::function::unpadded;
-use crate::layout::Key;
-use crate::sys::ethtool;
+use crate::sys::{bpf, ethtool};
 use crate::{Attachment, keys};
 
 /// The longest frame that a socket's chunk can hold.
 const SLOT_LEN: usize = 4096;
 /// How often to see whether the program is still there.
 const PATROL: Duration = Duration::from_secs(1);
-/// A frame that the program steered just before a socket was withdrawn arrives within this.
-const GRACE: Duration = Duration::from_millis(50);
 
 /// Serves the software path of an attached `digest`, with a thread for each receive queue.
 pub struct Software {
@@ -55,9 +51,8 @@ impl Software {
         })?;
         let digester = digester(&attachment, key)?.with_mtu(egress.mtu as usize);
         let egress = Interface::by_name(&egress.name)?;
-        // No frame has ethertype 0, so the socket only sends.
         let options = PacketOptions {
-            ethertype: Some(0),
+            ethertype: PacketOptions::NO_ETHERTYPE,
             ..PacketOptions::default()
         };
         let open = |queue| {
@@ -98,7 +93,8 @@ impl Software {
                     .and_then(|mut map: XskMap<_>| {
                         (0..count).try_for_each(|queue| map.unset(queue).doing(action))
                     });
-            std::thread::sleep(GRACE);
+            // A frame may have been steered just before its socket was withdrawn.
+            let withdrawn = withdrawn.and(bpf::wait_for_programs().doing(action));
             done.wake();
 
             let mut total = SoftwareReport::default();
@@ -124,7 +120,7 @@ fn digester(attachment: &Attachment, key: Option<HmacKey>) -> Result<Digester, E
         (Err(_), Some(key)) => Function::Hmac(key),
         (Err(_), None) => return Err(Error::Invalid("hmac-sha256 needs --key".into())),
     };
-    let installed = Zeroizing::new(attachment.maps.read::<Key>("keys", settings.key)?);
+    let installed = keys::installed(&attachment.maps, settings.key)?;
     if installed.words != keys::digest(&function)?.words {
         return Err(Error::Invalid(
             "that is not the key that was attached".into(),

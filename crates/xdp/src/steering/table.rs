@@ -13,11 +13,10 @@ use aya::maps::{ArrayOfMaps, MapData};
 use super::rule::{Path, Rule, masked};
 use crate::error::{Doing, Error};
 use crate::layout::{self, MAX_RULES, RuleKey, RuleValue, Shape};
-use crate::maps::Maps;
+use crate::maps::{Maps, NO_PREALLOC};
 
 type Trie = LpmTrie<MapData, RuleKey, RuleValue>;
 
-const NO_PREALLOC: u32 = 1;
 const PORTS_BITS: u32 = std::mem::offset_of!(RuleKey, family) as u32 * 8;
 const BEFORE_SOURCE_BITS: u32 = std::mem::offset_of!(RuleKey, source) as u32 * 8;
 const ANY_PORT: RangeInclusive<u16> = 0..=0;

@@ -1,6 +1,7 @@
 //! An interface's offloads and queues. Each answer is `None` if the driver does not say.
 
 use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixDatagram;
 
 // From the kernel's `linux/ethtool.h`.
 const GET_TX_CHECKSUM: u32 = 0x16;
@@ -27,7 +28,7 @@ pub fn receive_queues(interface: &str) -> Option<u32> {
 
 /// The longest of the structures is `ethtool_channels`, of nine words.
 fn ask(interface: &str, command: u32) -> Option<[u32; 9]> {
-    let socket = super::socket(libc::AF_INET, 0).ok()?;
+    let socket = UnixDatagram::unbound().ok()?;
     let mut words = [command, 0, 0, 0, 0, 0, 0, 0, 0];
     let name = interface.as_bytes();
     let mut request = libc::ifreq {

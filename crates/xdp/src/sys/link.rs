@@ -6,7 +6,7 @@
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
-use super::netlink::{attribute, find, number, request, text};
+use planecrypt_net::netlink::{attribute, find, get_link, link_header, number, request, text};
 
 // From the kernel's `linux/if_link.h`.
 const XDP_FD: u16 = 1;
@@ -40,16 +40,10 @@ pub struct Peer {
     pub namespace: Option<u32>,
 }
 
-fn header(index: u32) -> Vec<u8> {
-    [[0; 4], index.to_ne_bytes(), [0; 4], [0; 4]].concat()
-}
-
 impl Link {
     pub fn get(index: u32) -> io::Result<Self> {
-        let reply = request(libc::NETLINK_ROUTE, libc::RTM_GETLINK, &header(index))?;
-        let (fixed, attributes) = (reply.split_at_checked(size_of::<libc::ifinfomsg>()))
-            .ok_or(io::ErrorKind::UnexpectedEof)?;
-        let value = |kind| find(attributes, kind).unwrap_or_default();
+        let (fixed, attributes) = get_link(&link_header(index))?;
+        let value = |kind| find(&attributes, kind).unwrap_or_default();
         let program = |mode| find(value(libc::IFLA_XDP), mode).and_then(number);
         let kind = find(value(libc::IFLA_LINKINFO), libc::IFLA_INFO_KIND).map(text);
         let peer = number(value(libc::IFLA_LINK)).filter(|_| kind.as_deref() == Some("veth"));
@@ -57,7 +51,7 @@ impl Link {
             index,
             name: text(value(libc::IFLA_IFNAME)),
             mtu: number(value(libc::IFLA_MTU)).unwrap_or_default(),
-            is_up: number(&fixed[8..]).is_some_and(|flags| flags & libc::IFF_UP as u32 != 0),
+            is_up: fixed.ifi_flags & libc::IFF_UP as u32 != 0,
             is_promiscuous: number(value(libc::IFLA_PROMISCUITY)) > Some(0),
             program: [
                 XDP_DRIVER_PROGRAM,
@@ -97,7 +91,7 @@ impl Link {
         request(
             libc::NETLINK_ROUTE,
             libc::RTM_SETLINK,
-            &[header(self.index), xdp].concat(),
+            &[link_header(self.index), xdp].concat(),
         )
         .map(drop)
     }

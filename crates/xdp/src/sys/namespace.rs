@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 
-use super::netlink::{attribute, find, number, request};
+use planecrypt_net::netlink::{attribute, find, number, request};
 
 // From the kernel's `linux/net_namespace.h`.
 const ID: u16 = 1;

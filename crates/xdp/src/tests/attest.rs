@@ -6,7 +6,7 @@ use planecrypt_wire::attest::{BROADCAST, Challenge, DeviceId, OP, Op, REPLY_LEN,
 
 use super::rig::{Rig, assert_same};
 use super::{damaged, dropped, load, sent};
-use crate::{DeviceTable, Function, Verdict};
+use crate::{Attachment, DeviceTable, Function, Verdict};
 
 fn id(device: u8) -> DeviceId {
     std::array::from_fn(|at| device + at as u8)
@@ -142,4 +142,36 @@ fn a_bad_table_is_refused_without_quoting_it() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_right_proof_is_never_refused_while_the_table_is_replaced() {
+    let Some(rig) = Rig::new(1500, 1500) else {
+        return;
+    };
+    let table = || {
+        let mut table = DeviceTable::default();
+        for device in 0..64 {
+            table.insert(&id(device), &credential(Mode::Bound, device, 1), None);
+        }
+        table
+    };
+    let mut attachment = rig.attach(&Function::Attest {
+        devices: table(),
+        // A refused proof then arrives too, as a hint.
+        hint_rate: u32::MAX,
+    });
+    let replies: Vec<_> = (0..64).map(|it| reply(Mode::Bound, it, 1, 0)).collect();
+    let verified = replies.iter().map(|it| with_op(it, Op::Verified as u8));
+    std::thread::scope(|scope| {
+        let changes = scope.spawn(|| (0..10).try_for_each(|_| attachment.set_devices(&table())));
+        while !changes.is_finished() {
+            assert_same(rig.carry(&replies), verified.clone().collect());
+        }
+        changes.join().unwrap().unwrap();
+    });
+    let devices = |it: &Attachment| rig.middle.enter(|| it.status()).unwrap().devices;
+    assert_eq!(devices(&attachment), Some(64));
+    attachment.set_devices(&DeviceTable::default()).unwrap();
+    assert_eq!(devices(&attachment), Some(0));
 }

@@ -7,7 +7,9 @@ mod digest;
 mod rig;
 mod rules;
 mod sealing;
+mod secrets;
 mod steering;
+mod windows;
 
 use planecrypt_engine::{DropReason, Frame, HEADROOM, Secret};
 use planecrypt_testkit::skip;

@@ -1,33 +1,31 @@
 //! `seal`, `open` and `cipher`.
 
 use std::collections::HashSet;
-use std::sync::Barrier;
 
 use aya::maps::{PerCpuArray, PerCpuValues};
 use planecrypt_engine::{Decrypter, Direction, Encrypter, Opener, ReplayFilter, SealKey, Sealer};
 use planecrypt_primitives::{Aead, Kernel, Stream};
 use planecrypt_wire::sealed::{self, Header};
 
-use super::rig::{Rig, assert_same, onward};
+use super::rig::{Rig, assert_same};
 use super::{damaged, dropped, frames, load, on_cpu, secret, sent};
 use crate::layout::Sender;
-use crate::program::XDP_TX;
-use crate::{Error, Function, Options, Verdict, keys};
+use crate::{Function, Verdict, keys, windows};
 
-const SUITES: [Aead; 2] = [Aead::ChaCha20Poly1305, Aead::AsconAead128];
+pub const SUITES: [Aead; 2] = [Aead::ChaCha20Poly1305, Aead::AsconAead128];
 
-fn key(suite: Aead) -> SealKey {
+pub fn key(suite: Aead) -> SealKey {
     secret().seal_key(suite, Direction::Forward)
 }
 
-fn seal(suite: Aead) -> Function {
+pub fn seal(suite: Aead) -> Function {
     Function::Seal {
         key: key(suite),
         destination: [2; 6],
     }
 }
 
-fn open() -> Function {
+pub fn open() -> Function {
     Function::Open(Aead::ALL.iter().copied().map(key).collect())
 }
 
@@ -40,7 +38,7 @@ fn decrypt() -> Function {
     )
 }
 
-fn seal_on_cpu(key: SealKey, frames: &[Vec<u8>]) -> Vec<Vec<u8>> {
+pub fn seal_on_cpu(key: SealKey, frames: &[Vec<u8>]) -> Vec<Vec<u8>> {
     let mut sealer = Sealer::new(Kernel::best(), key).unwrap();
     frames
         .iter()
@@ -127,19 +125,25 @@ fn a_damaged_sealed_frame_is_dropped_as_on_the_cpu_and_changes_nothing() {
     };
     let opener = Opener::for_secret(Kernel::best(), &secret(), Direction::Forward);
     let plain = frames([70]);
-    for &suite in Aead::ALL {
+    let mut given = 0;
+    for (streams, &suite) in Aead::ALL.iter().enumerate() {
         let good = seal_on_cpu(key(suite), &plain).remove(0);
         // The tag does not cover the outer addresses.
         for frame in damaged(&good).filter(|frame| frame[..12] == good[..12]) {
             let reason = on_cpu(&frame, |it| opener.open(it)).unwrap_err();
             assert_eq!(program.execute(&frame).unwrap().1, frame);
             assert_eq!(program.run(&frame).unwrap(), dropped(reason));
+            given += 2;
         }
+        let windows = windows::installed(&program.maps).unwrap();
+        assert_eq!(windows.keys().count(), streams);
         let reflected = seal_on_cpu(secret().seal_key(suite, Direction::Reverse), &plain);
         assert_eq!(program.run(&reflected[0]).unwrap(), dropped("unknown_key"));
         let padded = [&good[..], &[0; 9]].concat();
         assert_eq!(sent(&mut program, &padded), plain[0]);
+        given += 2;
     }
+    assert_eq!(program.counters().unwrap().total(), given);
 }
 
 #[test]
@@ -184,72 +188,6 @@ fn a_damaged_cipher_frame_fares_as_on_the_cpu() {
 }
 
 #[test]
-fn the_window_admits_a_late_frame_once() {
-    let Some(mut program) = load(&open()) else {
-        return;
-    };
-    let sealed = seal_on_cpu(key(SUITES[0]), &frames([20; 4097]));
-    sent(&mut program, &sealed[4095]);
-    sent(&mut program, &sealed[0]);
-    assert_eq!(program.run(&sealed[0]).unwrap(), dropped("replayed"));
-    sent(&mut program, &sealed[4096]);
-    assert_eq!(program.run(&sealed[0]).unwrap(), dropped("too_old"));
-    assert_eq!(program.run(&sealed[4096]).unwrap(), dropped("replayed"));
-}
-
-#[test]
-fn replacing_open_needs_a_new_key_or_force() {
-    let Some(rig) = Rig::new(1500, 1500) else {
-        return;
-    };
-    let replace = |function: &Function, force| {
-        rig.try_attach(
-            function,
-            &Options {
-                replace: true,
-                force,
-                ..onward()
-            },
-        )
-    };
-    let attachment = rig.attach(&open());
-    let sealed = seal_on_cpu(key(SUITES[0]), &frames([60, 61]));
-    rig.carry(&sealed[..1]);
-    assert!(matches!(
-        replace(&open(), false),
-        Err(Error::WouldReplay(_))
-    ));
-    rig.send(&sealed[..1]);
-    assert_same(rig.carry(&sealed[1..]), frames([60, 61]).split_off(1));
-    assert_eq!(attachment.counters().unwrap().get("replayed"), 1);
-
-    replace(&open(), true).unwrap();
-    let other = secret().seal_key(SUITES[0], Direction::Reverse);
-    replace(&Function::Open(vec![other]), false).unwrap();
-}
-
-#[test]
-fn copies_that_race_on_several_cpus_get_through_once() {
-    const THREADS: usize = 4;
-    let Some(program) = load(&open()) else { return };
-    let streams = (0..8).flat_map(|it| seal_on_cpu(key(SUITES[it % 2]), &frames([20; 1000])));
-    let (sealed, start) = (streams.collect::<Vec<_>>(), Barrier::new(THREADS));
-    let race = || {
-        start.wait();
-        let is_admitted = |&at: &usize| program.execute(&sealed[at]).unwrap().0 == XDP_TX;
-        (0..sealed.len()).filter(is_admitted).collect::<Vec<_>>()
-    };
-    let mut admitted = std::thread::scope(|scope| {
-        [(); THREADS]
-            .map(|()| scope.spawn(race))
-            .map(|it| it.join().unwrap())
-            .concat()
-    });
-    admitted.sort_unstable();
-    assert!(admitted.into_iter().eq(0..sealed.len()));
-}
-
-#[test]
 fn every_cpu_of_every_load_has_its_own_stream() {
     let mut ids = Vec::new();
     for _ in 0..2 {
@@ -261,6 +199,17 @@ fn every_cpu_of_every_load_has_its_own_stream() {
         ids.extend(senders.iter().map(|sender| sender.stream_id));
     }
     assert_eq!(ids.iter().collect::<HashSet<_>>().len(), ids.len());
+}
+
+#[test]
+fn a_cpu_without_a_stream_id_seals_nothing() {
+    let Some(mut program) = load(&seal(SUITES[0])) else {
+        return;
+    };
+    let unseeded = vec![Sender::default(); aya::util::nr_cpus().unwrap()];
+    let mut senders: PerCpuArray<_, Sender> = program.maps.get_mut("senders").unwrap();
+    senders.set(0, unseeded.try_into().unwrap(), 0).unwrap();
+    assert_eq!(program.run(&frames([60])[0]).unwrap(), dropped("no_nonce"));
 }
 
 #[test]
