@@ -25,6 +25,17 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Runs `work`, and then clears the part of the stack where it may have left copies of keys.
+pub fn leaving_no_keys<T>(work: impl FnOnce() -> T) -> T {
+    #[inline(never)]
+    fn further_down<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    let result = further_down(work);
+    zeroize::zeroize_stack::<{ 256 << 10 }>();
+    result
+}
+
 pub struct SendKey {
     pub key: SealKey,
     /// The frames that all workers together have sealed under it.

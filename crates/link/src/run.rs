@@ -11,7 +11,7 @@ use planecrypt_net::StopSignals;
 use crate::control::Control;
 use crate::error::{Error, doing};
 use crate::key_log::KeyWriter;
-use crate::link::Link;
+use crate::link::{Link, leaving_no_keys};
 use crate::plan::{Plan, Sealed};
 use crate::status::Listeners;
 use crate::{Config, Status, worker};
@@ -25,7 +25,7 @@ pub fn run(config: Config, mut log: impl FnMut(&str)) -> Result<Status, Error> {
     let plan = Plan::new(config)?;
     let name = plan.name.clone();
     let log = &mut |line: &str| log(&format!("{name}: {line}"));
-    let secret = keyfile::read(&plan.key)?;
+    let secret = leaving_no_keys(|| keyfile::read(&plan.key).map(Box::new))?;
     if keyfile::is_exposed(&plan.key) {
         log(&format!(
             "other users can read the key: run `chmod 600 {}`",
@@ -34,7 +34,7 @@ pub fn run(config: Config, mut log: impl FnMut(&str)) -> Result<Status, Error> {
     }
     let signals = StopSignals::catch().map_err(doing("catch signals"))?;
     let listeners = Listeners::bind(&plan, log)?;
-    let link = &Link::open(plan, &secret, log)?;
+    let link = &leaving_no_keys(|| Link::open(plan, &secret, log))?;
     let key_log = link
         .plan
         .key_log
@@ -53,7 +53,7 @@ pub fn run(config: Config, mut log: impl FnMut(&str)) -> Result<Status, Error> {
         ));
     }
     log(&describe(link));
-    let control = Control::new(link, &secret, key_log, log)?;
+    let control = leaving_no_keys(|| Control::new(link, &secret, key_log, log))?;
     drop(secret);
 
     thread::scope(|scope| {

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::time::Duration;
 
 use planecrypt_io::capture::{ETHERNET, Reader, Writer};
+use planecrypt_link::KeyLog;
 
-use crate::rig::{Carrier, Host, until};
+use crate::rig::{BINARY, Carrier, Host, until};
 use crate::traffic::{Probe, frame, sorted};
 
 fn write_capture(host: &Host, frames: &[Vec<u8>]) {
@@ -78,4 +79,30 @@ fn one_ends_log_opens_both_directions_across_rekeys() {
         fs::copy(a.path("key"), a.path("keys")).unwrap();
         assert!(matches!(open(), (Some(2), text) if text.contains("keys: line 2: not from")));
     }
+}
+
+#[test]
+fn a_full_disk_ends_the_log_after_a_whole_line_and_the_link_goes_on() {
+    let Some([mut a, mut b]) = Host::pair(Carrier::Packet) else {
+        return;
+    };
+    let flags = "--tap pc0 --wire wire --socket packet --rekey-after 100ms";
+    // The mount is private to the command, and goes with it.
+    let script = format!(
+        "mkdir small && mount -t tmpfs -o size=4k none small && \
+         exec \"$0\" link up --key key --key-log small/keys {flags}"
+    );
+    let mut command = a.command("sh -c");
+    command.args([&script, BINARY]);
+    a.spawn(command);
+    a.run("ip address add 10.77.0.1/24 dev pc0");
+    b.start(flags);
+    until("the disk to fill", || {
+        a.log()
+            .contains("no more keys will be logged: the disk is full")
+    });
+    let path = format!("/proc/{}/cwd/small/keys", a.process_id());
+    assert!(fs::read(&path).unwrap().ends_with(b"\n"));
+    KeyLog::read(path.as_ref()).unwrap();
+    a.ping_peer();
 }

@@ -10,4 +10,5 @@ mod key_log;
 mod operation;
 mod relay;
 mod rig;
+mod secrets;
 mod traffic;

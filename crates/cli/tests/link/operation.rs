@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use planecrypt_testkit::program;
 
-use crate::rig::{Carrier, Host, PATIENCE, until};
+use crate::rig::{Carrier, Host, PATIENCE, SECRET, until};
 
 fn stdout(host: &Host, line: &str) -> String {
     let output = host.command(line).output().unwrap();
@@ -149,13 +149,13 @@ fn an_idle_link_sleeps() {
 #[test]
 fn a_mismatch_names_its_fix_at_both_ends() {
     for (key, suite, expected) in [
-        (8, "chacha20-poly1305", "use the same key file"),
-        (7, "ascon-aead128", "the same --suite"),
+        ([8; 32], "chacha20-poly1305", "use the same key file"),
+        (SECRET, "ascon-aead128", "the same --suite"),
     ] {
         let Some([mut a, mut b]) = Host::pair(Carrier::Udp) else {
             return;
         };
-        b.write_key(key);
+        b.write_key(&key);
         a.start(&format!("--tap pc0 {}", a.sealed_side(Carrier::Udp)));
         b.start(&format!(
             "--tap pc0 {} --suite {suite}",
@@ -230,6 +230,8 @@ fn bad_settings_are_refused_with_their_cause() {
         ),
         ("--plain wire --wire wire", "cannot be both"),
         ("--plain left --wire right", "would pass plaintext"),
+        ("--plain br0 --wire right", "ip link set right nomaster"),
+        ("--plain left --wire br0", "ip link set left nomaster"),
         (
             "--tap pc0 --wire eth9",
             "no network interface named \"eth9\"",

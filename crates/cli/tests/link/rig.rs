@@ -12,6 +12,8 @@ use planecrypt_testkit::{Namespace, Process, program};
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_planecrypt");
+/// What each host's key file holds at first.
+pub const SECRET: [u8; 32] = *b"a secret that no other test uses";
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -62,7 +64,7 @@ impl Host {
             folder: tempfile::tempdir().unwrap(),
             flags: String::new(),
         };
-        host.write_key(7);
+        host.write_key(&SECRET);
         Some(host)
     }
 
@@ -111,9 +113,9 @@ impl Host {
         self.folder.path().join(name)
     }
 
-    pub fn write_key(&self, byte: u8) {
+    pub fn write_key(&self, secret: &[u8; 32]) {
         let _ = fs::remove_file(self.path("key"));
-        planecrypt_io::keyfile::create(self.path("key"), &Secret::new(&[byte; 32])).unwrap();
+        planecrypt_io::keyfile::create(self.path("key"), &Secret::new(secret)).unwrap();
     }
 
     pub fn run(&self, line: &str) -> String {
@@ -165,9 +167,13 @@ impl Host {
         self.process.as_mut().unwrap().signal(signal);
     }
 
+    pub fn process_id(&self) -> u32 {
+        self.process.as_ref().unwrap().0.id()
+    }
+
     /// What the kernel says of each of the link's threads.
     pub fn threads(&self) -> Vec<String> {
-        let process = self.process.as_ref().unwrap().0.id();
+        let process = self.process_id();
         let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap();
         threads
             .filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("status")).ok())

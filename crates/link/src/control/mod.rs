@@ -18,7 +18,7 @@ use self::survey::Survey;
 use crate::carrier::outer_header;
 use crate::error::{Error, doing};
 use crate::key_log::KeyWriter;
-use crate::link::{Link, SendKey, lock};
+use crate::link::{Link, SendKey, leaving_no_keys, lock};
 use crate::plan::Sealed;
 use crate::session::{Action, Address, Machine, Settings};
 use crate::status::State;
@@ -97,18 +97,24 @@ impl<'a> Control<'a> {
                 surveyed = now;
             }
             link.control_waker.reset();
-            let inbox = std::mem::take(&mut *lock(&link.inbox));
-            for (from, message) in inbox {
-                self.receive(now, from, &message)?;
-            }
-            self.watch_traffic(now);
-            let deadline = self.machine.tick(now)?;
-            self.act(now)?;
+            let deadline = leaving_no_keys(|| self.turn(now))?;
             let timeout =
                 deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             ready = poller.wait(timeout).map_err(doing("wait for the peer"))?;
         }
         Ok(())
+    }
+
+    /// Does all that is due, and returns when more will be.
+    fn turn(&mut self, now: Instant) -> Result<Option<Instant>, Error> {
+        let inbox = std::mem::take(&mut *lock(&self.link.inbox));
+        for (from, message) in inbox {
+            self.receive(now, from, &message)?;
+        }
+        self.watch_traffic(now);
+        let deadline = self.machine.tick(now)?;
+        self.act(now)?;
+        Ok(deadline)
     }
 
     fn receive(&mut self, now: Instant, from: Address, message: &[u8]) -> Result<(), Error> {
@@ -156,7 +162,7 @@ impl<'a> Control<'a> {
                 Action::Send { to, message } => self.send(to, &message),
                 Action::ReceiveUnder { key_id, key } => {
                     let (key, filter) = (
-                        self.logged(key_id, key),
+                        self.logged(key_id, &key),
                         ReplayFilter::with_reach(REPLAY_WINDOW),
                     );
                     link.publish(|keys| {
@@ -166,7 +172,7 @@ impl<'a> Control<'a> {
                 }
                 Action::SendUnder { key_id, key } => {
                     let key = SendKey {
-                        key: self.logged(key_id, key),
+                        key: self.logged(key_id, &key),
                         sealed: 0.into(),
                     };
                     link.publish(|keys| keys.send = Some(Arc::new(key)));
@@ -211,11 +217,11 @@ impl<'a> Control<'a> {
         self.link.control_counters.unsent(&sent);
     }
 
-    fn logged(&mut self, id: u16, key: Key) -> SealKey {
+    fn logged(&mut self, id: u16, key: &Key) -> SealKey {
         let key = SealKey {
             suite: self.link.plan.suite,
             id,
-            key,
+            key: key.clone(),
         };
         if let Some(Err(error)) = self.key_log.as_mut().map(|key_log| key_log.append(&key)) {
             (self.log)(&format!("no more keys will be logged: {error}"));

@@ -75,11 +75,14 @@ impl Control<'_> {
         wanted: Option<usize>,
     ) -> Result<usize, Error> {
         let name = &wire.name;
-        if wire.master.is_some() && wire.master == plain.master {
+        // Either may be the bridge itself.
+        if wire.master.unwrap_or(wire.index) == plain.master.unwrap_or(plain.index) {
+            let port = if wire.master.is_some() { wire } else { plain };
             return Err(misconfigured!(
                 "{} and {name} are in one bridge, which would pass plaintext to the sealed side: \
-                 run `ip link set {name} nomaster`",
-                plain.name
+                 run `ip link set {} nomaster`",
+                plain.name,
+                port.name
             ));
         }
         let fault = match (wire.up, wire.carrier) {

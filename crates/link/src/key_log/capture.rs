@@ -1,7 +1,5 @@
 //! Decrypting a capture of a link's sealed side.
 
-use std::collections::HashMap;
-
 use planecrypt_engine::{DropReason, Frame, Opener, ReplayFilter};
 use planecrypt_io::Output;
 use planecrypt_io::capture::{Packet, Reader, Writer};
@@ -63,15 +61,12 @@ impl KeyLog {
 
     /// Key ids repeat across directions and restarts, so opener `n` has each id's `n`th key.
     fn openers(&self, kernel: Kernel) -> Vec<Opener> {
-        let (mut openers, mut seen) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        for key in &self.0 {
-            let namesakes = seen.entry((key.suite, key.id)).or_default();
-            if !namesakes.contains(&key) {
-                if namesakes.len() == openers.len() {
-                    openers.push(Opener::new(kernel));
-                }
-                openers[namesakes.len()].insert(key.clone());
-                namesakes.push(key);
+        let (mut keys, mut openers) = (Vec::from_iter(&self.0), Vec::new());
+        keys.sort_by_key(|key| (key.suite as usize, key.id));
+        for namesakes in keys.chunk_by(|a, b| (a.suite, a.id) == (b.suite, b.id)) {
+            openers.resize(openers.len().max(namesakes.len()), Opener::new(kernel));
+            for (opener, &key) in openers.iter_mut().zip(namesakes) {
+                opener.insert(key.clone());
             }
         }
         openers

@@ -7,66 +7,25 @@
 //! No error repeats any part of a file's content.
 
 mod capture;
+mod writer;
 
+use std::collections::HashMap;
 use std::fs::File;
-use std::io::{Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::io::Read;
 use std::path::Path;
 
 use planecrypt_engine::SealKey;
 use planecrypt_primitives::Key;
 use zeroize::Zeroizing;
 
-use crate::error::{Error, doing, misconfigured};
+pub(crate) use self::writer::KeyWriter;
+use crate::error::{Error, misconfigured};
 
 const LABEL: &str = "planecrypt-link-key-v1";
 /// Over a year of keys at the default rate.
 const MAX_FILE_LEN: u64 = 64 << 20;
-
-/// A key log that is being written.
-pub(crate) struct KeyWriter(File);
-
-impl KeyWriter {
-    /// Creates the file with mode 0600, or appends to a key log that only its owner can read.
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        let name = path.display();
-        let opened = File::options()
-            .append(true)
-            .create(true)
-            .mode(0o600)
-            .open(path);
-        let (metadata, file) = opened
-            .and_then(|file| Ok((file.metadata()?, file)))
-            .map_err(doing(format!("open the key log {name}")))?;
-        if metadata.is_file() && metadata.len() > 0 {
-            let mut start = Vec::new();
-            File::open(path)
-                .and_then(|file| file.take(LABEL.len() as u64).read_to_end(&mut start))
-                .map_err(doing(format!("read the key log {name}")))?;
-            if start != LABEL.as_bytes() {
-                return Err(misconfigured!(
-                    "{name} is not a key log: give --key-log a new file"
-                ));
-            }
-        }
-        if metadata.is_file() && metadata.mode() & 0o077 != 0 {
-            return Err(misconfigured!(
-                "other users could read the key log: run `chmod 600 {name}`"
-            ));
-        }
-        Ok(Self(file))
-    }
-
-    pub fn append(&mut self, key: &SealKey) -> std::io::Result<()> {
-        let mut digits = Zeroizing::new([0; 64]);
-        hex::encode_to_slice(key.key.expose(), &mut *digits).map_err(std::io::Error::other)?;
-        let start = format!("{LABEL} {} {:04x} ", key.suite, key.id);
-        // One write, so that two links can share a file.
-        self.0.write_all(&Zeroizing::new(
-            [start.as_bytes(), &*digits, b"\n"].concat(),
-        ))
-    }
-}
+/// A frame is tried under each key that has its id. A full log has about ten.
+const MAX_NAMESAKES: usize = 256;
 
 /// The keys of a key log. Either end's log opens both directions.
 #[derive(Debug)]
@@ -93,7 +52,8 @@ impl KeyLog {
                 "a key log has at most {MAX_FILE_LEN} bytes: split it"
             ));
         }
-        let mut keys = Vec::with_capacity(text.len() / 64);
+        let mut keys = Vec::<SealKey>::with_capacity(text.len() / 64);
+        let mut places = HashMap::<_, Vec<usize>>::new();
         for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
             let line = line
                 .trim_start_matches('\u{feff}')
@@ -101,9 +61,20 @@ impl KeyLog {
                 .next()
                 .unwrap_or_default();
             let words: Vec<_> = line.split_whitespace().collect();
-            if !words.is_empty() {
-                keys.push(parse_key(&words).map_err(|cause| format!("line {number}: {cause}"))?);
+            if words.is_empty() {
+                continue;
             }
+            let key = parse_key(&words).map_err(|cause| format!("line {number}: {cause}"))?;
+            let namesakes = places.entry((key.suite, key.id)).or_default();
+            if namesakes.iter().any(|&place| keys[place] == key) {
+                continue;
+            } else if namesakes.len() == MAX_NAMESAKES {
+                return Err(format!(
+                    "line {number}: more than {MAX_NAMESAKES} keys have this id: split the log"
+                ));
+            }
+            namesakes.push(keys.len());
+            keys.push(key);
         }
         if keys.is_empty() {
             return Err("holds no key: the link had not come up".into());
@@ -134,6 +105,9 @@ fn parse_key(words: &[&str]) -> Result<SealKey, String> {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+    use std::os::unix::fs::MetadataExt;
+
     use planecrypt_primitives::Aead;
 
     use super::*;
@@ -160,6 +134,26 @@ mod tests {
             KeyLog::parse(&text[..text.len() - 3]).unwrap_err(),
             "line 2: the key is not 64 hexadecimal digits"
         );
+    }
+
+    #[test]
+    fn a_last_line_without_its_end_gets_one() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        write!(file, "{LABEL} ascon-aead128 0001 {:064x}", 1).unwrap();
+        let mut key = KeyLog::read(file.path()).unwrap().0.remove(0);
+        key.id = 2;
+        KeyWriter::open(file.path()).unwrap().append(&key).unwrap();
+        assert_eq!(KeyLog::read(file.path()).unwrap().0[1], key);
+    }
+
+    #[test]
+    fn copies_of_a_key_count_once_and_namesakes_have_a_limit() {
+        let line = |key| format!("{LABEL} ascon-aead128 0001 {key:064x}\n");
+        let most: String = (0..MAX_NAMESAKES).map(line).collect();
+        let twice = KeyLog::parse(&most.repeat(2)).unwrap();
+        assert_eq!(twice.0.len(), MAX_NAMESAKES);
+        let error = KeyLog::parse(&(most + &line(MAX_NAMESAKES))).unwrap_err();
+        assert!(error.starts_with("line 257: more than 256 keys"), "{error}");
     }
 
     #[test]

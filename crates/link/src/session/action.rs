@@ -33,6 +33,7 @@ impl fmt::Display for Address {
     }
 }
 
+/// Keys are boxed here and in sessions: a queue does not wipe the places that values move out of.
 #[derive(Debug)]
 pub enum Action {
     Send {
@@ -42,12 +43,12 @@ pub enum Action {
     /// Start opening frames with this key id.
     ReceiveUnder {
         key_id: u16,
-        key: Key,
+        key: Box<Key>,
     },
     /// Seal under this key from now on.
     SendUnder {
         key_id: u16,
-        key: Key,
+        key: Box<Key>,
     },
     /// Forget a receive key.
     Retire {

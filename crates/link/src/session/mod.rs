@@ -12,7 +12,8 @@
 //! ```
 //!
 //! The initiations and the response are Noise `NNpsk0`. A first Noise message can be replayed, so
-//! it changes nothing unless it holds the responder's current cookie, which serves once.
+//! it changes nothing unless it holds the responder's current cookie, which serves once. The cookie
+//! is only a payload of Noise's, and no key depends on it being fresh or secret.
 
 mod action;
 mod handshake;
@@ -49,7 +50,7 @@ struct Session {
     receive_id: u16,
     send_id: u16,
     /// Held until this end starts to send under it.
-    send_key: Option<Key>,
+    send_key: Option<Box<Key>>,
     send_tags: Authenticator,
     receive_tags: Authenticator,
     keepalives_sent: u64,

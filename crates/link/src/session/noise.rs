@@ -52,7 +52,7 @@ pub struct Exchange(HandshakeState);
 
 /// What a handshake gives to one direction.
 pub struct DirectionKeys {
-    pub frames: Key,
+    pub frames: Box<Key>,
     pub tags: Authenticator,
 }
 
@@ -76,7 +76,7 @@ impl Exchange {
         let split = Zeroizing::new(self.0.dangerously_get_raw_split());
         let [forward, back] =
             [Secret::new(&split.0), Secret::new(&split.1)].map(|key| DirectionKeys {
-                frames: derive(&key, "frames"),
+                frames: Box::new(derive(&key, "frames")),
                 tags: Authenticator::new(&key, "keepalive"),
             });
         if self.0.is_initiator() {
@@ -96,16 +96,16 @@ pub fn attempt_id(initiation: &[u8; NOISE_LEN]) -> AttemptId {
 }
 
 /// Makes and checks the tags of retries or of keepalives.
-pub struct Authenticator(HmacKey);
+pub struct Authenticator(Box<HmacKey>);
 
 impl Authenticator {
     fn new(secret: &Secret, purpose: &str) -> Self {
-        Self(HmacKey::new(derive(secret, purpose).expose()))
+        Self(Box::new(HmacKey::new(derive(secret, purpose).expose())))
     }
 
     fn tag(&self, message: &Message) -> Tag {
         let bytes = message.encode();
-        let mut jobs = [(&self.0, HashJob::new(bytes.before_tag()))];
+        let mut jobs = [(&*self.0, HashJob::new(bytes.before_tag()))];
         Kernel::SCALAR.hmac(&mut jobs);
         let digest = jobs[0].1.digest();
         std::array::from_fn(|at| digest[at])

@@ -15,7 +15,7 @@ use self::stage::Stage;
 use crate::carrier::{CarrierQueue, SOCKET_READY, XDP_READY};
 use crate::counters::{Counters, Reason};
 use crate::error::{Error, doing};
-use crate::link::{Keys, Link};
+use crate::link::{Keys, Link, leaving_no_keys};
 use crate::plain::Plain;
 
 const PLAIN_READY: u64 = 4;
@@ -95,10 +95,12 @@ impl Worker<'_> {
     fn refresh(&mut self) -> Result<(), Error> {
         let generation = self.link.generation();
         if generation != self.generation {
-            let keys = self.link.keys().clone();
-            let old = std::mem::replace(&mut self.keys, keys);
             self.generation = generation;
-            self.renew_sealer(&old)?;
+            leaving_no_keys(|| {
+                let keys = self.link.keys().clone();
+                let old = std::mem::replace(&mut self.keys, keys);
+                self.renew_sealer(&old)
+            })?;
         }
         Ok(())
     }

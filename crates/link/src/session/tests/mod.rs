@@ -1,6 +1,7 @@
 //! The state machine through restarts, faults and replays.
 
 mod network;
+mod security;
 
 use planecrypt_wire::link::Message;
 

@@ -24,9 +24,10 @@ pub struct End {
     pub machine: Machine,
     pub port: usize,
     deadline: Option<Instant>,
-    pub receiving: HashMap<u16, Key>,
-    pub sending: Option<(u16, Key)>,
-    pub send_keys: Vec<Key>,
+    pub receiving: HashMap<u16, Box<Key>>,
+    pub sending: Option<(u16, Box<Key>)>,
+    #[allow(clippy::vec_box)]
+    pub send_keys: Vec<Box<Key>>,
     peer: Option<Address>,
     pub up: bool,
     pub problem: Option<Problem>,
