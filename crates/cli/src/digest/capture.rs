@@ -12,9 +12,9 @@ use planecrypt_io::capture::Reader;
 use planecrypt_io::job::{Job, Layer};
 use planecrypt_io::{Access, Input, Output};
 
+use super::Arguments;
 use super::summary::Summary;
-use super::{Arguments, warn};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, warn};
 
 #[derive(clap::Args)]
 pub struct Files {

@@ -5,11 +5,11 @@ mod live;
 mod settings;
 mod summary;
 
-use std::io::Write;
-
 use planecrypt_engine::digest::{Digester, Rule};
 
 pub use self::settings::Settings;
+#[cfg(feature = "xdp")]
+pub use self::settings::{read_secret, warn_if_exposed};
 use crate::outcome::Outcome;
 use crate::target::Target;
 
@@ -67,9 +67,4 @@ impl Command {
             None => capture::run(&arguments, &digester),
         }
     }
-}
-
-/// Tells the user something on standard error, if anyone is listening there.
-fn warn(message: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "planecrypt: {message}");
 }

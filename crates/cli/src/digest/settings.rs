@@ -1,12 +1,15 @@
 //! The options that say which digest is meant, wherever it is computed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use planecrypt_engine::Secret;
 use planecrypt_engine::digest::{Function, Operation, Placement};
 use planecrypt_io::keyfile;
 use planecrypt_primitives::{Algorithm, Hash};
+
+use crate::outcome::warn;
 
 /// The last offset at which a digest fits the longest UDP payload.
 const LAST_FIELD: i64 = 65_527 - 32;
@@ -49,16 +52,7 @@ impl Settings {
                 bail!("{hash} takes no key and authenticates nothing; --key is for hmac-sha256")
             }
             (keyed, None) => bail!("{keyed} needs --key KEYFILE; `keygen` makes one"),
-            (_, Some(path)) => {
-                let secret = keyfile::read(path)?;
-                if keyfile::is_exposed(path) {
-                    let path = path.display();
-                    super::warn(format_args!(
-                        "warning: other users can read {path}; `chmod 600` it"
-                    ));
-                }
-                Ok(Function::Hmac(secret.digest_key()))
-            }
+            (_, Some(path)) => Ok(Function::Hmac(read_secret(path)?.digest_key())),
         }
     }
 
@@ -72,5 +66,20 @@ impl Settings {
 
     pub fn placement(&self) -> Placement {
         self.field.map_or(Placement::Trailer, Placement::Field)
+    }
+}
+
+pub fn read_secret(path: &Path) -> anyhow::Result<Secret> {
+    let secret = keyfile::read(path)?;
+    warn_if_exposed(path);
+    Ok(secret)
+}
+
+pub fn warn_if_exposed(path: &Path) {
+    if keyfile::is_exposed(path) {
+        let path = path.display();
+        warn(format_args!(
+            "warning: other users can read {path}; `chmod 600` it"
+        ));
     }
 }

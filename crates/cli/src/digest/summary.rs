@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{self, Write};
+use std::io;
 
-use anyhow::Context;
 use indicatif::HumanCount;
 use planecrypt_engine::digest::{Operation, Tally};
 use planecrypt_engine::{Drops, Reason};
 
 use super::Arguments;
+use crate::outcome;
 
 /// The version of the JSON.
 const VERSION: u32 = 1;
@@ -55,14 +55,10 @@ impl Summary {
             Arguments { quiet: true, .. } if self.frames_dropped == 0 => return Ok(()),
             _ => self.to_string(),
         };
-        let written = if stdout_is_taken {
-            io::stderr().write_all(text.as_bytes())
+        if stdout_is_taken {
+            outcome::write(io::stderr(), text)
         } else {
-            io::stdout().write_all(text.as_bytes())
-        };
-        match written {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => result.context("cannot print the summary"),
+            outcome::write(io::stdout(), text)
         }
     }
 }

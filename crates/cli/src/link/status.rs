@@ -1,11 +1,11 @@
 //! `planecrypt link status`
 
-use std::io::{self, Write};
+use std::io;
 
 use indicatif::{DecimalBytes, HumanCount};
 use planecrypt_link::{Status, prometheus};
 
-use crate::outcome::Outcome;
+use crate::outcome::{self, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,25 +25,24 @@ impl Args {
             Some(name) => vec![Status::of(name)?],
             None => Status::all()?,
         };
-        let out = &mut io::stdout().lock();
-        if self.json {
-            writeln!(
-                out,
-                "{:#}",
+        let text = if self.json {
+            format!(
+                "{:#}\n",
                 serde_json::json!({ "version": 1, "links": links })
-            )?;
+            )
         } else if self.prometheus {
-            write!(out, "{}", prometheus(&links))?;
+            prometheus(&links)
         } else if links.is_empty() {
-            writeln!(out, "No link is running in this network namespace.")?;
+            "No link is running in this network namespace.\n".into()
         } else {
-            links.iter().try_for_each(|link| print(out, link))?;
-        }
+            links.iter().map(describe).collect()
+        };
+        outcome::write(io::stdout(), text)?;
         Ok(Outcome::Success)
     }
 }
 
-fn print(out: &mut impl Write, link: &Status) -> io::Result<()> {
+fn describe(link: &Status) -> String {
     let traffic = |frames, bytes| format!("{} frames, {}", HumanCount(frames), DecimalBytes(bytes));
     let drops = link.drops.iter().filter(|(_, count)| **count > 0);
     let drops: Vec<_> = drops
@@ -77,9 +76,7 @@ fn print(out: &mut impl Write, link: &Status) -> io::Result<()> {
             }),
         ),
     ];
-    writeln!(out, "{}: {}", link.name, link.state)?;
-    for (label, value) in rows {
-        value.map_or(Ok(()), |value| writeln!(out, "  {label:<8} {value}"))?;
-    }
-    Ok(())
+    let row = |(label, value): (_, Option<_>)| Some(format!("  {label:<8} {}\n", value?));
+    let rows: String = rows.into_iter().filter_map(row).collect();
+    format!("{}: {}\n{rows}", link.name, link.state)
 }

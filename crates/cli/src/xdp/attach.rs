@@ -8,8 +8,9 @@ use planecrypt_primitives::{Aead, Stream};
 use planecrypt_wire::ethernet::Address;
 use planecrypt_xdp::{Digest, Function, Options};
 
-use super::{Rules, read_secret, read_table, warn};
-use crate::digest::Settings;
+use super::{Rules, read_table};
+use crate::digest::{Settings, read_secret};
+use crate::outcome::warn;
 
 #[derive(clap::Args)]
 #[command(
@@ -31,8 +32,8 @@ pub struct Arguments {
     /// Run above the driver: slower, but for any interface
     #[arg(long, global = true)]
     generic: bool,
-    /// Attach even if the outgoing interface cannot yet take the frames, or --replace would make
-    /// open forget which frames it has seen
+    /// Attach even if the outgoing interface cannot yet take the frames, or open cannot share
+    /// the replay windows of another with its key
     #[arg(long, global = true)]
     force: bool,
 }

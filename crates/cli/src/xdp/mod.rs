@@ -4,18 +4,22 @@ mod attach;
 mod report;
 mod rules;
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{Read, stdout};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use planecrypt_engine::Secret;
-use planecrypt_io::keyfile;
+use anyhow::{Context, ensure};
+use indicatif::HumanBytes;
+use planecrypt_engine::digest::Refusal;
 use planecrypt_net::StopSignals;
 use planecrypt_xdp::{Attachment, DeviceTable, Software};
 use zeroize::Zeroizing;
 
 use self::rules::Rules;
-use crate::outcome::Outcome;
+use crate::digest::{read_secret, warn_if_exposed};
+use crate::outcome::{Outcome, warn, write};
+
+const MAX_TABLE_LEN: u64 = 2 << 30;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -83,9 +87,9 @@ impl Command {
                 };
                 let statuses: Result<Vec<_>, _> =
                     attachments.iter().map(Attachment::status).collect();
-                print(&report::statuses(&statuses?, json))?;
+                write(stdout(), report::statuses(&statuses?, json))?;
             }
-            Action::Detach { interface } => planecrypt_xdp::detach(&interface)?,
+            Action::Detach { interface } => detach(&interface)?,
             Action::Steer { interface, rules } => {
                 Attachment::find(&interface)?.steer(&rules.read()?)?
             }
@@ -111,34 +115,30 @@ fn software(interface: &str, key: Option<&Path>, json: bool) -> anyhow::Result<O
     let software = Software::open(Attachment::find(interface)?, key)?;
     warn(format_args!("serving the software path of {interface}"));
     let summary = software.run(&signals)?;
-    print(&report::software(&summary, json))?;
-    Ok(
-        match summary
-            .tally
-            .drops
-            .get(planecrypt_engine::digest::Refusal::BadDigest)
-        {
-            0 => Outcome::Success,
-            _ => Outcome::Rejected,
-        },
-    )
+    write(stdout(), report::software(&summary, json))?;
+    Ok(match summary.tally.drops.get(Refusal::BadDigest) {
+        0 => Outcome::Success,
+        _ => Outcome::Rejected,
+    })
 }
 
-fn read_secret(path: &Path) -> anyhow::Result<Secret> {
-    let secret = keyfile::read(path)?;
-    if keyfile::is_exposed(path) {
-        warn(format_args!(
-            "warning: other users can read {}; `chmod 600` it",
-            path.display()
-        ));
+fn detach(interface: &str) -> anyhow::Result<()> {
+    let was_open = Attachment::find(interface).is_ok_and(|it| it.function() == "open");
+    planecrypt_xdp::detach(interface)?;
+    if was_open {
+        warn(
+            "warning: replay windows go with the last open that has their key; attach the next \
+             with a new key, or frames that were recorded could be replayed",
+        );
     }
-    Ok(secret)
+    Ok(())
 }
 
 fn read_table(path: &Path) -> anyhow::Result<DeviceTable> {
-    let text = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let table =
-        DeviceTable::parse(&Zeroizing::new(text)).with_context(|| path.display().to_string())?;
+    let table = read_file(path, MAX_TABLE_LEN)
+        .and_then(|text| Ok(DeviceTable::parse(&text)?))
+        .with_context(|| path.display().to_string())?;
+    warn_if_exposed(path);
     if table.is_empty() {
         warn(format_args!(
             "warning: {} has no device, so every proof will be dropped",
@@ -148,14 +148,16 @@ fn read_table(path: &Path) -> anyhow::Result<DeviceTable> {
     Ok(table)
 }
 
-fn print(text: &str) -> anyhow::Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot print the report"),
-    }
-}
-
-/// Tells the user something on standard error, if anyone is listening there.
-fn warn(message: impl std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "planecrypt: {message}");
+/// Reads a file of up to `limit` bytes, which may hold keys.
+fn read_file(path: &Path, limit: u64) -> anyhow::Result<Zeroizing<Vec<u8>>> {
+    let check = |len| {
+        ensure!(len <= limit, "it may have {} at most", HumanBytes(limit));
+        Ok(len)
+    };
+    let file = File::open(path)?;
+    // Sized once, so that growth leaves no copy behind.
+    let len = check(file.metadata()?.len())?;
+    let mut bytes = Zeroizing::new(Vec::with_capacity(len as usize + 1));
+    check(file.take(limit + 1).read_to_end(&mut bytes)? as u64)?;
+    Ok(bytes)
 }

@@ -1,8 +1,6 @@
 //! The options that give steering rules.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -44,14 +42,7 @@ impl Rules {
 }
 
 fn read_file(path: &Path) -> anyhow::Result<Vec<Rule>> {
-    let mut bytes = Vec::new();
-    File::open(path)?
-        .take(MAX_FILE_LEN + 1)
-        .read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() as u64 <= MAX_FILE_LEN,
-        "a file of rules may have 16 MiB at most"
-    );
+    let bytes = super::read_file(path, MAX_FILE_LEN)?;
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16_lossy(&units)

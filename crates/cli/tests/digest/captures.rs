@@ -1,9 +1,10 @@
 use std::fs;
-use std::process::Command;
+use std::io::Write;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use planecrypt_io::capture::{Reader, Writer};
-use planecrypt_testkit::{bytes, program, rng};
+use planecrypt_testkit::{Namespace, Process, bytes, program, rng};
 use serde_json::json;
 
 use super::*;
@@ -174,4 +175,33 @@ fn bad_usage_says_what_is_wrong() {
     ] {
         folder.run(line, 2, words);
     }
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_output() {
+    let Some(host) = Namespace::new() else { return };
+    let folder = Folder::new(&varied_frames());
+    // The mount is private to the command, and goes with it.
+    let script = r#"mkdir small && mount -t tmpfs -o size=64k none small && echo old >small/out
+        "$0" digest in small/out; status=$?; ls -A small; cat small/out; exit $status"#;
+    let mut command = host.command("sh");
+    command.args(["-c", script, BINARY]).current_dir(&folder.0);
+    let output = ends(command.output().unwrap(), 2, "No space left");
+    assert_eq!(output.stdout, b"out\nold\n");
+}
+
+#[test]
+fn a_killed_run_leaves_the_old_output() {
+    let folder = Folder::new(&[(); 4].map(|()| varied_frames()).concat());
+    let path = |name| folder.0.path().join(name);
+    fs::write(path("out"), "old").unwrap();
+    let mut command = Command::new(BINARY);
+    command.args(["digest", "-", "out"]).current_dir(&folder.0);
+    let mut process = Process::spawn(command.stdin(Stdio::piped()));
+    // It has read all but a pipeful when this returns, and waits for more.
+    let input = process.0.stdin.as_mut().unwrap();
+    input.write_all(&fs::read(path("in")).unwrap()).unwrap();
+    drop(process);
+    assert_eq!(fs::read(path("out")).unwrap(), b"old");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
 }

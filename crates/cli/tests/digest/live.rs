@@ -36,7 +36,13 @@ impl Path {
     }
 
     fn start(&self, options: &str) -> Process {
-        let line = format!("digest --json --from to-a --to to-b --flow dport=6000 {options}");
+        self.run(&format!(
+            "--from to-a --to to-b --flow dport=6000 {options}"
+        ))
+    }
+
+    fn run(&self, options: &str) -> Process {
+        let line = format!("digest --json {options}");
         let mut command = self.middle.command(BINARY);
         command
             .args(line.split(' '))
@@ -140,4 +146,36 @@ fn offloaded_tcp_passes() {
         stream.read_to_end(&mut received).unwrap();
     });
     assert!(sent == received);
+}
+
+#[test]
+fn two_commands_take_one_direction_each() {
+    for io in ["packet", "xdp"] {
+        let Some(path) = Path::new(io) else { return };
+        let options = format!("--one-way --io {io}");
+        let _writer = path.start(&options);
+        let _checker = path.run(&format!(
+            "--from to-b --to to-a --flow sport=6001 --check {options}"
+        ));
+        let (sender, receiver) = path.sockets();
+        sender.send(b"abc").unwrap();
+        assert_eq!(receive(&receiver), abc_with_trailer());
+    }
+}
+
+#[test]
+fn it_ends_when_an_interface_goes() {
+    for (io, interface) in [("packet", "to-a"), ("xdp", "to-b")] {
+        let Some(path) = Path::new(io) else { return };
+        let mut process = path.start(&format!("--io {io}"));
+        path.middle.run(&format!("ip link delete {interface}"));
+        let stderr = process.0.stderr.take().unwrap();
+        assert!(planecrypt_net::wait_readable(&stderr, Some(PATIENCE)).unwrap());
+        let message = std::io::read_to_string(stderr).unwrap();
+        assert!(
+            message.contains(&format!("{interface} has gone")),
+            "{message}"
+        );
+        assert_eq!(process.0.wait().unwrap().code(), Some(2));
+    }
 }

@@ -158,6 +158,11 @@ fn tcp_runs_through_two_sealing_gateways() {
         "missing",
     );
     lab.refuse("xdp attach absent forward", "no network interface");
+    let table = File::create(lab.folder.path().join("table")).unwrap();
+    table.set_len(3 << 30).unwrap();
+    lab.refuse("xdp attach lan attest --table table", "2.00 GiB at most");
+    let detached = lab.command(0, "xdp detach wan").output().unwrap();
+    assert!(String::from_utf8_lossy(&detached.stderr).contains("with a new key"));
 }
 
 #[test]
@@ -186,12 +191,17 @@ fn a_real_stack_accepts_the_digests_of_both_paths() {
 
     lab.succeed(0, "keygen -o other");
     lab.refuse("xdp software lan --key other", "not the key");
-    let mut command = lab.command(0, "xdp software lan --key key --json");
-    let mut software = Process::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()));
-    let started = BufReader::new(software.0.stderr.take().unwrap())
-        .lines()
-        .next();
-    assert!(started.unwrap().unwrap().contains("serving"));
+    let serve = || {
+        let mut command = lab.command(0, "xdp software lan --key key --json");
+        let mut software = Process::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()));
+        let mut messages = BufReader::new(software.0.stderr.take().unwrap()).lines();
+        assert!(messages.next().unwrap().unwrap().contains("serving"));
+        software
+    };
+    // After `kill -9` the kernel's hash takes over, and nothing keeps the next process out.
+    drop(serve());
+    assert_eq!(datagram(b"abc"), in_kernel);
+    let mut software = serve();
     assert_eq!(datagram(b"abc"), in_kernel);
     software.signal(libc::SIGTERM);
     let summary: Value = serde_json::from_reader(software.0.stdout.take().unwrap()).unwrap();

@@ -7,7 +7,7 @@ use planecrypt_primitives::Kernel;
 use planecrypt_wire::digest::{finish_checksum, udp};
 
 use super::port::Port;
-use crate::digest::warn;
+use crate::outcome::warn;
 
 planecrypt_engine::reasons! {
     /// Why a frame was lost outside the digest function.

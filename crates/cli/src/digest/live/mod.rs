@@ -7,18 +7,19 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use planecrypt_engine::digest::{Digester, Operation};
-use planecrypt_net::{Interface, Poller, StopSignals};
+use planecrypt_net::{Error as NetError, Interface, InterfaceEvents, Poller, StopSignals};
 
 use self::lane::{Lane, Loss};
 use self::port::{Io, Port};
+use super::Arguments;
 use super::summary::Summary;
-use super::{Arguments, warn};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, warn};
 
 /// How many turns the loop takes, while it has work or spins, between looks for a signal.
 const TURNS_PER_POLL: u32 = 64;
 const FRAMES: u64 = 1;
 const STOP: u64 = 2;
+const INTERFACES_CHANGED: u64 = 4;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live interfaces")]
@@ -59,6 +60,7 @@ pub fn run(
     digester: Digester,
 ) -> anyhow::Result<Outcome> {
     let options = &arguments.live;
+    let events = InterfaceEvents::new()?;
     let (from, to) = (Interface::by_name(from)?, Interface::by_name(to)?);
     ensure!(
         from.index != to.index,
@@ -73,6 +75,7 @@ pub fn run(
     let mut far = Port::open(&to, options.io, !options.one_way)?;
     let mut poller = Poller::default();
     poller.watch(&stop, STOP);
+    poller.watch(&events, INTERFACES_CHANGED);
     if !options.busy_poll {
         near.watch(&mut poller, FRAMES);
         far.watch(&mut poller, FRAMES);
@@ -92,8 +95,16 @@ pub fn run(
                 break;
             }
         }
-        if poller.wait((!is_idle).then_some(Duration::ZERO))? & STOP != 0 {
+        let ready = poller.wait((!is_idle).then_some(Duration::ZERO))?;
+        if ready & STOP != 0 {
             return anyhow::Ok(());
+        }
+        if ready & INTERFACES_CHANGED != 0 {
+            events.reset();
+            for interface in [&from, &to] {
+                let is_gone = matches!(interface.refreshed(), Err(NetError::NoInterface(_)));
+                ensure!(!is_gone, "the interface {} has gone", interface.name);
+            }
         }
     };
     let ended = forward();

@@ -2,16 +2,14 @@
 
 use std::io;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use planecrypt_engine::Drops;
 use planecrypt_net::{
-    Batch, Interface, Offload, PacketOptions, PacketSocket, Poller, Redirect, XdpSocket,
+    Batch, Error, Interface, Offload, PacketOptions, PacketSocket, Poller, Redirect, XdpSocket,
 };
 
 use super::lane::Loss;
 
-/// No frame has this ethertype, so a socket bound to it receives nothing.
-const NO_ETHERTYPE: u16 = 0;
 /// The longest frame that the kernel makes of several, with its link headers.
 const LONGEST_COALESCED: usize = 65_536 + 64;
 
@@ -39,19 +37,17 @@ pub struct Port {
 impl Port {
     pub fn open(interface: &Interface, io: Io, receives: bool) -> anyhow::Result<Self> {
         let options = PacketOptions {
-            ethertype: (io == Io::Xdp || !receives).then_some(NO_ETHERTYPE),
+            ethertype: PacketOptions::NO_ETHERTYPE.filter(|_| io == Io::Xdp || !receives),
             promiscuous: receives,
             offloads: true,
             ..PacketOptions::default()
         };
         let packet = PacketSocket::open(interface, options)?;
         let (mut queues, mut redirect) = (Vec::new(), None);
-        if io == Io::Xdp {
-            queues.push(XdpSocket::bind(interface, 0)?);
-            if receives {
-                queues.extend((1..).map_while(|queue| XdpSocket::bind(interface, queue).ok()));
-                redirect = Some(Redirect::attach_all(interface, &queues)?);
-            }
+        // A port that only sends leaves the queues to whoever receives there.
+        if io == Io::Xdp && receives {
+            queues = bind_every_queue(interface)?;
+            redirect = Some(Redirect::attach_all(interface, &queues)?);
         }
         Ok(Self {
             interface: interface.clone(),
@@ -94,18 +90,8 @@ impl Port {
         if !self.queues.is_empty() {
             return Ok(0);
         }
-        match self.packet.receive(batch) {
-            // The socket reports this once, and works again when the interface comes back up.
-            Err(error) if error.kind() == io::ErrorKind::NetworkDown => {
-                ensure!(
-                    self.interface.refreshed().is_ok(),
-                    "{} is gone",
-                    self.name()
-                );
-                Ok(0)
-            }
-            result => result.with_context(|| format!("cannot receive on {}", self.name())),
-        }
+        let received = self.packet.receive(batch);
+        received.with_context(|| format!("cannot receive on {}", self.name()))
     }
 
     pub fn send<'a>(&mut self, frames: impl Iterator<Item = &'a [u8]>, losses: &mut Drops<Loss>) {
@@ -127,5 +113,18 @@ impl Port {
     pub fn drops(&self) -> u64 {
         let queues = self.queues.iter().map(XdpSocket::drops);
         queues.chain([self.packet.drops()]).flatten().sum()
+    }
+}
+
+/// The frames of a queue that had no socket would be neither carried nor counted.
+fn bind_every_queue(interface: &Interface) -> Result<Vec<XdpSocket>, Error> {
+    let mut sockets = vec![XdpSocket::bind(interface, 0)?];
+    loop {
+        match XdpSocket::bind(interface, sockets.len() as u32) {
+            Err(Error::System { cause, .. }) if cause.kind() == io::ErrorKind::InvalidInput => {
+                return Ok(sockets);
+            }
+            socket => sockets.push(socket?),
+        }
     }
 }
