@@ -28,20 +28,23 @@ pub(crate) fn install(
     interface: Option<&str>,
 ) -> Result<(), Error> {
     let action = "install the rules";
-    let mut trie = Trie::create(MAX_RULES, NO_PREALLOC).doing(action)?;
-    let (mut taken, mut entries) = (HashSet::new(), 0);
-    for (rule, number) in rules.iter().zip(1..) {
-        if rule.interface.is_some() && rule.interface() != interface {
-            continue;
-        }
-        let sources = rule.source_ports.clone().unwrap_or(ANY_PORT);
-        let destinations = rule.destination_ports.clone().unwrap_or(ANY_PORT);
+    let is_ours = |rule: &Rule| rule.interface.is_none() || rule.interface() == interface;
+    let numbered = || rules.iter().zip(1..).filter(|(rule, _)| is_ours(rule));
+    let mut entries = 0;
+    for (rule, number) in numbered() {
+        let [sources, destinations] = port_ranges(rule);
         entries += sources.len() * destinations.len();
         if entries > MAX_RULES as usize {
             return Err(Error::Invalid(format!(
                 "rule {number} passes the limit of {MAX_RULES} entries; each port of a range is one"
             )));
         }
+    }
+
+    let mut trie = Trie::create(MAX_RULES, NO_PREALLOC).doing(action)?;
+    let mut taken = HashSet::new();
+    for (rule, number) in numbered() {
+        let [sources, destinations] = port_ranges(rule);
         maps.write("shapes", shape(rule) as u32, &1_u32)?;
         for ports in sources.flat_map(|from| destinations.clone().map(move |to| (from, to))) {
             if !covering(rule.source).any(|source| taken.contains(&(ports, source))) {
@@ -54,6 +57,10 @@ pub(crate) fn install(
     maps.get_mut::<ArrayOfMaps<_, Trie>>("rules")?
         .set(0, &trie, 0)
         .doing(action)
+}
+
+fn port_ranges(rule: &Rule) -> [RangeInclusive<u16>; 2] {
+    [&rule.source_ports, &rule.destination_ports].map(|ports| ports.clone().unwrap_or(ANY_PORT))
 }
 
 fn shape(rule: &Rule) -> Shape {
