@@ -11,6 +11,7 @@ mod secrets;
 mod steering;
 mod windows;
 
+use aya_obj::generated::bpf_insn;
 use planecrypt_engine::{DropReason, Frame, HEADROOM, Secret};
 use planecrypt_testkit::skip;
 
@@ -33,6 +34,14 @@ fn available<T>(result: Result<T, Error>) -> Option<T> {
 
 fn load(function: &Function) -> Option<Program> {
     available(Program::load(function))
+}
+
+/// The object code of one function; or `None`, having said so, in a build without clang.
+fn instructions(object: &[u8], function: &str) -> Option<Vec<bpf_insn>> {
+    available(crate::is_built().then_some(()).ok_or(Error::NotBuilt))?;
+    let functions = aya_obj::Object::parse(object).unwrap().functions;
+    let found = functions.into_values().find(|it| it.name == function);
+    Some(found.unwrap().instructions)
 }
 
 fn sent(program: &mut Program, frame: &[u8]) -> Vec<u8> {

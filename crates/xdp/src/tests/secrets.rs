@@ -2,17 +2,18 @@
 
 use aya::Pod;
 use aya::maps::PerCpuArray;
+use aya_obj::generated::bpf_insn;
 use planecrypt_primitives::TAG_LEN;
 use planecrypt_wire::attest::Proof;
 use planecrypt_wire::digest::DIGEST_LEN;
 
 use super::rig::Rig;
 use super::sealing::{SUITES, key, open, seal, seal_on_cpu};
-use super::{frames, load};
+use super::{frames, instructions, load};
 use crate::layout::{KEY_SLOTS, STREAM_LEN, Sender};
 use crate::maps::{Maps, bytes_of};
 use crate::program::object;
-use crate::{Options, attach, detach, is_built, keys};
+use crate::{Options, attach, detach, keys};
 
 /// `struct work`.
 type Work = [u64; 2161];
@@ -90,18 +91,12 @@ fn no_report_shows_a_key_and_one_key_both_ways_is_warned_of() {
     }
 }
 
-/// The most words that `function` compares with no jump between them: it XORs each pair, ORs the
+/// The most words that `code` compares with no jump between them: it XORs each pair, ORs the
 /// differences together, and only then decides.
-fn words_compared_at_once(object: &[u8], function: &str) -> usize {
+fn words_compared_at_once(code: &[bpf_insn]) -> usize {
     const XOR: u8 = 0xac;
     const OR: u8 = 0x4c;
     let is_jump = |code: u8| matches!(code & 7, 5 | 6);
-    let object = aya_obj::Object::parse(object).unwrap();
-    let mut functions = object.functions.values();
-    let code = &functions
-        .find(|it| it.name == function)
-        .unwrap()
-        .instructions;
     let runs = code.split_inclusive(|step| is_jump(step.code));
     // A run that jumps back may be a cipher's round.
     let forward = runs.filter(|run| run.last().is_some_and(|jump| jump.off > 0));
@@ -114,15 +109,15 @@ fn words_compared_at_once(object: &[u8], function: &str) -> usize {
 
 #[test]
 fn the_object_code_compares_whole_tags_without_a_branch() {
-    if !is_built() {
-        return planecrypt_testkit::skip("the XDP programs need clang to be built");
-    }
     for (object, function, len) in [
         (object!("open"), "authenticate", TAG_LEN),
         (object!("digest"), "planecrypt", DIGEST_LEN),
         (object!("attest"), "planecrypt", size_of::<Proof>()),
     ] {
-        let words = words_compared_at_once(object, function);
+        let Some(code) = instructions(object, function) else {
+            return;
+        };
+        let words = words_compared_at_once(&code);
         assert!(4 * words >= len, "{words} words of {len} bytes");
     }
 }

@@ -6,9 +6,9 @@ use planecrypt_engine::Direction;
 
 use super::rig::{Rig, assert_same, onward, receive};
 use super::sealing::{SUITES, key, open, seal_on_cpu};
-use super::{dropped, frames, load, secret, sent};
+use super::{dropped, frames, instructions, load, secret, sent};
 use crate::layout::{STREAM_LEN, STREAM_NAME_LEN};
-use crate::program::XDP_TX;
+use crate::program::{XDP_TX, object};
 use crate::windows::{self, MAX_STREAMS};
 use crate::{Error, Function, Options, attach};
 
@@ -45,6 +45,24 @@ fn copies_that_race_on_several_cpus_get_through_once() {
     });
     admitted.sort_unstable();
     assert!(admitted.into_iter().eq(0..sealed.len()));
+}
+
+/// The race above is over a few nanoseconds, so it would seldom show a plain store.
+#[test]
+fn a_window_is_written_only_by_compare_and_swap() {
+    const ATOMIC: u8 = 0xdb;
+    const COMPARE_AND_SWAP: i32 = 0xf1;
+    const STACK: u8 = 10;
+    let Some(code) = instructions(object!("open"), "admit") else {
+        return;
+    };
+    let stores = code.iter().filter(|step| matches!(step.code & 7, 2 | 3));
+    let mut kinds: Vec<_> = stores
+        .filter(|store| store.dst_reg() != STACK)
+        .map(|store| (store.code, store.imm))
+        .collect();
+    kinds.dedup();
+    assert_eq!(kinds, [(ATOMIC, COMPARE_AND_SWAP)]);
 }
 
 #[test]
