@@ -176,6 +176,11 @@ impl Switch {
         Ok(self.rows(table)?.len())
     }
 
+    /// Checks that the program could take `entries`.
+    pub(crate) fn check(&self, entries: &[Entry]) -> Result<(), Error> {
+        self.resolve(&[], entries, FIRST_PRIORITY).map(drop)
+    }
+
     pub(crate) fn rows(&mut self, table: &str) -> Result<Rows, Error> {
         let table = self.running()?.schema.table(table)?.clone();
         self.driver.read(&table)

@@ -64,7 +64,7 @@ fn bad_arguments_and_files_are_explained() {
     for (entry, cause) in [
         (
             r#""table": "nowhere", "action": "send""#,
-            "there is no table `nowhere`",
+            "bad.json: there is no table `nowhere`",
         ),
         (
             r#""table": "forward", "action": "send""#,

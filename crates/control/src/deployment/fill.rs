@@ -45,6 +45,11 @@ impl Deployment {
                 devices,
             },
         ) = (&self.folder.program, wanted);
+        if let Some(file) = &self.plan.entries {
+            switch
+                .check(&entries)
+                .map_err(|error| Error::file(&self.place(file), error))?;
+        }
         switch.install(&keying::seeds(program)?)?;
         let start = keying::has_streams(program).then(|| self.keep_start(switch, &secrets));
         let start = start.transpose()?;
