@@ -16,6 +16,7 @@ use planecrypt_engine::Secret;
 use zeroize::Zeroizing;
 
 use crate::error::invalid;
+use crate::output::sync_name;
 use crate::{Error, ErrorKind};
 
 const LABEL: &str = "planecrypt-key-v";
@@ -54,6 +55,7 @@ pub fn create(path: impl AsRef<Path>, secret: &Secret) -> Result<(), Error> {
     })?;
     file.write_all(encode(secret).as_bytes())
         .and_then(|()| file.sync_all())
+        .and_then(|()| sync_name(path))
         .map_err(|error| {
             // The failure to write is the one worth reporting.
             let _ = fs::remove_file(path);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::Access;
+use super::{Access, directory_of};
 
 /// The kernel's own limit on a chain of symbolic links.
 const MAX_LINKS: usize = 40;
@@ -51,15 +51,17 @@ impl Draft {
         Ok((file, draft))
     }
 
+    /// Where the file will stand.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     fn directory(&self) -> &Path {
-        self.path
-            .parent()
-            .filter(|parent| !parent.as_os_str().is_empty())
-            .unwrap_or(".".as_ref())
+        directory_of(&self.path)
     }
 
     /// Gives `file` its name.
-    pub fn publish(self, file: &File) -> io::Result<()> {
+    pub fn publish(&self, file: &File) -> io::Result<()> {
         let linked = temporary().make_in(self.directory(), |name| {
             nameless::link(file, name)?;
             file.try_clone()

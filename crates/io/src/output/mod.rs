@@ -132,22 +132,48 @@ impl Output {
 
     /// Ends the output and gives the file its name.
     pub fn commit(mut self) -> Result<(), Error> {
-        self.finish().map_err(|error| Error::new(&self.name, error))
+        self.finish(false)
+            .map_err(|error| Error::new(&self.name, error))
     }
 
-    fn finish(&mut self) -> io::Result<()> {
+    /// Like [`commit`](Self::commit), and waits until the file and its name are on the disk.
+    pub fn commit_durably(mut self) -> Result<(), Error> {
+        self.finish(true)
+            .map_err(|error| Error::new(&self.name, error))
+    }
+
+    fn finish(&mut self, durably: bool) -> io::Result<()> {
         if let Some(gzip) = self.gzip.take() {
             self.file.write_all(&gzip.finish()?)?;
         }
         let Some(draft) = self.draft.take() else {
             return Ok(());
         };
-        if self.existing.is_some() {
+        if durably || self.existing.is_some() {
             // A power cut must leave the old content or the new.
             self.file.sync_data()?;
         }
-        draft.publish(&self.file)
+        draft.publish(&self.file)?;
+        if durably {
+            sync_name(draft.path())?;
+        }
+        Ok(())
     }
+}
+
+/// Waits until the directory entry of `path` is on the disk.
+pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
+    match File::open(directory_of(path)) {
+        // A directory that can be written but not read cannot be synchronised.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        opened => opened?.sync_all(),
+    }
+}
+
+fn directory_of(path: &Path) -> &Path {
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(".".as_ref())
 }
 
 impl Write for Output {
