@@ -9,6 +9,9 @@ mod config;
 mod control;
 mod counters;
 mod error;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod inet;
 mod key_log;
 mod link;

@@ -16,10 +16,13 @@ pub struct Order {
     big: bool,
 }
 
+/// Little-endian.
 pub const LITTLE: Order = Order { big: false };
+/// Big-endian.
 pub const BIG: Order = Order { big: true };
 
 impl Order {
+    /// Four bytes for each word.
     pub fn words(self, words: &[u32]) -> Vec<u8> {
         words
             .iter()
@@ -33,6 +36,7 @@ impl Order {
             .collect()
     }
 
+    /// The word that is written as `first` and then `second`.
     pub fn pair(self, first: u16, second: u16) -> u32 {
         let (high, low) = if self.big {
             (first, second)
@@ -42,10 +46,12 @@ impl Order {
         u32::from(high) << 16 | u32::from(low)
     }
 
+    /// A pcap header.
     pub fn header(self, magic: u32, snap_len: u32, link: u32) -> Vec<u8> {
         self.words(&[magic, self.pair(2, 4), 0, 0, snap_len, link])
     }
 
+    /// A pcap record.
     pub fn record(self, second: u32, original_len: u32, data: &[u8]) -> Vec<u8> {
         [
             &self.words(&[second, 999, data.len() as u32, original_len]),
@@ -54,12 +60,14 @@ impl Order {
         .concat()
     }
 
+    /// A pcapng block of padded parts.
     pub fn block(self, kind: u32, parts: &[&[u8]]) -> Vec<u8> {
         let body: Vec<u8> = parts.iter().flat_map(|part| padded(part)).collect();
         let len = body.len() as u32 + 12;
         [self.words(&[kind, len]), body, self.words(&[len])].concat()
     }
 
+    /// A pcapng option list, with its end.
     pub fn options(self, options: &[(u16, &[u8])]) -> Vec<u8> {
         let encode = |&(code, value): &(u16, &[u8])| {
             [
@@ -93,6 +101,7 @@ impl Order {
         [self.block(0x0a0d_0d0a, &[&start, &len, &options]), blocks].concat()
     }
 
+    /// An interface description block.
     pub fn interface(self, link_type: u16, snap_len: u32, options: &[u8]) -> Vec<u8> {
         self.block(
             1,
@@ -100,6 +109,7 @@ impl Order {
         )
     }
 
+    /// An enhanced packet block.
     pub fn packet(self, interface: u32, ticks: u32, data: &[u8], options: &[u8]) -> Vec<u8> {
         let len = data.len() as u32;
         self.block(
@@ -115,7 +125,9 @@ fn padded(bytes: &[u8]) -> Vec<u8> {
     bytes
 }
 
+/// The magic number of a pcap file that counts microseconds.
 pub const MICROSECONDS: u32 = 0xa1b2_c3d4;
+/// The magic number of a pcap file that counts nanoseconds.
 pub const NANOSECONDS: u32 = 0xa1b2_3c4d;
 
 /// A little-endian pcap file with a frame of each length.
@@ -139,10 +151,12 @@ pub fn split(file: &[u8]) -> Vec<Vec<u8>> {
     parts
 }
 
+/// The little-endian word at an offset.
 pub fn word(bytes: &[u8], at: usize) -> u32 {
     u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap())
 }
 
+/// Whether `needle` occurs in `haystack`.
 pub fn contains(haystack: &[u8], needle: &[u8]) -> bool {
     haystack
         .windows(needle.len())

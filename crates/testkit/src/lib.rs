@@ -1,5 +1,6 @@
 //! What the tests of several crates share.
 
+pub mod captures;
 mod namespace;
 mod vectors;
 

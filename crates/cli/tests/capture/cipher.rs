@@ -1,7 +1,7 @@
 //! `cipher`: payloads encrypted without authentication.
 
-use crate::build::*;
 use crate::sandbox::Sandbox;
+use planecrypt_testkit::captures::*;
 
 #[test]
 fn payloads_are_hidden_addresses_kept_and_all_comes_back() {

@@ -1,7 +1,7 @@
 //! Captures that are cut off, corrupt or not captures at all.
 
-use crate::build::*;
 use crate::sandbox::Sandbox;
+use planecrypt_testkit::captures::*;
 
 #[test]
 fn a_cut_capture_yields_its_whole_frames() {

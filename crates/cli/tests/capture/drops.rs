@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::build::*;
 use crate::sandbox::Sandbox;
+use planecrypt_testkit::captures::*;
 
 #[test]
 fn forged_replayed_and_foreign_frames_are_counted_and_the_rest_written() {

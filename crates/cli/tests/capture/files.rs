@@ -3,8 +3,8 @@
 use std::io::{Read, Write};
 use std::process::Stdio;
 
-use crate::build::*;
 use crate::sandbox::Sandbox;
+use planecrypt_testkit::captures::*;
 
 #[test]
 fn the_input_and_the_key_are_never_overwritten() {

@@ -9,7 +9,7 @@ use planecrypt_io::job::{Job, Layer, Report, Stage};
 use planecrypt_io::{Access, Error, Output};
 use planecrypt_primitives::{Aead, Kernel};
 
-use crate::build::*;
+use planecrypt_testkit::captures::*;
 
 const ONE: NonZero<usize> = NonZero::<usize>::MIN;
 

@@ -1,7 +1,7 @@
 //! Key files.
 
-use crate::build::pcap;
 use crate::sandbox::Sandbox;
+use planecrypt_testkit::captures::pcap;
 
 fn secret(sandbox: &Sandbox, name: &str) -> String {
     let text = String::from_utf8(sandbox.read(name)).unwrap();

@@ -1,6 +1,5 @@
 //! `keygen`, `seal`, `open` and `cipher`, run as a user runs them.
 
-mod build;
 mod cipher;
 mod damage;
 mod drops;

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use crate::build::*;
 use crate::sandbox::Sandbox;
+use planecrypt_testkit::captures::*;
 
 /// Gives the sealed file.
 #[track_caller]

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use planecrypt_io::capture::Reader;
 
-use crate::build::*;
 use crate::sandbox::Sandbox;
+use planecrypt_testkit::captures::*;
 
 fn installed() -> bool {
     ["tshark", "editcap"]

@@ -1,0 +1,103 @@
+//! A capture file, read, opened, and sealed and opened again.
+
+use std::io::Cursor;
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use planecrypt_engine::{Direction, Opener, SealKey};
+use planecrypt_io::capture::Reader;
+use planecrypt_io::job::Job;
+use planecrypt_io::{Access, Error, Output};
+use planecrypt_link::KeyLog;
+use planecrypt_primitives::{Aead, Kernel};
+use planecrypt_testkit::captures::{BIG, LITTLE, NANOSECONDS, every_block, frame, pcap};
+
+use crate::{scratch, secret, settings};
+
+const ONE_THREAD: NonZero<usize> = NonZero::<usize>::MIN;
+
+static KEY: LazyLock<SealKey> =
+    LazyLock::new(|| secret().seal_key(Aead::ChaCha20Poly1305, Direction::Stored));
+static OPENER: LazyLock<Opener> =
+    LazyLock::new(|| Opener::for_secret(Kernel::best(), &secret(), Direction::Stored));
+static KEY_LOG: LazyLock<KeyLog> =
+    LazyLock::new(|| KeyLog::read(scratch::file(settings::key_log().as_bytes()).path()).unwrap());
+
+/// A frame's time, interface, link type, original length and bytes.
+type Packet = (Duration, u32, u16, u32, Vec<u8>);
+
+pub fn run(input: &[u8]) {
+    if let Ok(opened) = open(input) {
+        packets(&opened).expect("what `open` writes can be read");
+    }
+    let _ = written(input, "out", |reader, output| {
+        Ok(KEY_LOG.decrypt(Kernel::best(), reader, output).is_ok())
+    });
+    if let Ok(before) = packets(input) {
+        let sealed = seal(input, "out").expect("what can be read can be sealed");
+        let opened = open(&sealed).expect("what is sealed opens");
+        assert_eq!(packets(&opened).unwrap(), before);
+    }
+}
+
+fn reader(capture: &[u8]) -> Result<Reader, Error> {
+    Reader::new("input", Cursor::new(capture.to_vec()))
+}
+
+fn packets(capture: &[u8]) -> Result<Vec<Packet>, Error> {
+    let (mut reader, mut packets) = (reader(capture)?, Vec::new());
+    while let Some(it) = reader.next_packet()? {
+        packets.push((
+            it.timestamp,
+            it.interface,
+            it.link_type,
+            it.original_len,
+            it.data.to_vec(),
+        ));
+    }
+    Ok(packets)
+}
+
+/// The file that `job` writes under `name`.
+fn written<T>(
+    capture: &[u8],
+    name: &str,
+    job: impl FnOnce(Reader, &mut Output) -> Result<T, Error>,
+) -> Result<Vec<u8>, Error> {
+    let reader = reader(capture)?;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    let mut output = Output::create(&path, Access::Private).unwrap();
+    job(reader, &mut output)?;
+    output.commit().unwrap();
+    Ok(std::fs::read(path).unwrap())
+}
+
+fn seal(capture: &[u8], name: &str) -> Result<Vec<u8>, Error> {
+    let job = Job::seal(Kernel::best(), &KEY, ONE_THREAD).unwrap();
+    written(capture, name, |reader, output| job.run(reader, output))
+}
+
+fn open(capture: &[u8]) -> Result<Vec<u8>, Error> {
+    let job = Job::open(OPENER.clone(), ONE_THREAD);
+    written(capture, "out", |reader, output| job.run(reader, output))
+}
+
+pub fn seeds() -> Vec<Vec<u8>> {
+    let big_endian = [
+        BIG.header(NANOSECONDS, 96, 113),
+        BIG.record(1, 1500, &frame(1, 96)),
+    ];
+    let mut seeds = vec![
+        pcap(1, [60, 0, 14]),
+        big_endian.concat(),
+        every_block(LITTLE, true),
+        [every_block(BIG, false), LITTLE.section(true, &[])].concat(),
+    ];
+    for at in 0..seeds.len() {
+        seeds.push(seal(&seeds[at], "out").unwrap());
+    }
+    seeds.push(seal(&seeds[0], "out.gz").unwrap());
+    seeds
+}
