@@ -6,6 +6,7 @@ mod drops;
 mod files;
 mod jobs;
 mod keys;
+mod released;
 mod round_trip;
 mod sandbox;
 mod wireshark;

@@ -1,0 +1,28 @@
+//! What the first release stored still opens, whole.
+
+use crate::sandbox::Sandbox;
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/capture/fixtures/v1");
+
+#[test]
+fn the_first_releases_key_opens_its_captures() {
+    let sandbox = Sandbox::new();
+    sandbox.shell(&format!("cp '{FIXTURES}'/* .")).exits(0);
+    for (command, stored, plain) in [
+        ("open", "chacha20-poly1305.pcap", "plain.pcap"),
+        ("open", "xchacha20-poly1305.pcap", "plain.pcap"),
+        ("open", "xforro14-poly1305.pcap", "plain.pcap"),
+        ("open", "ascon-aead128.pcap", "plain.pcap"),
+        ("open", "ascon128-v12.pcap", "plain.pcap"),
+        ("open", "sealed.pcapng", "plain.pcapng"),
+        ("cipher --decrypt", "chacha20.pcap", "plain.pcap"),
+        ("cipher --decrypt", "forro14.pcap", "plain.pcap"),
+    ] {
+        sandbox
+            .run(&format!("{command} --key test-only.key {stored} out"))
+            .exits(0);
+        assert_eq!(sandbox.read("out"), sandbox.read(plain), "{stored}");
+    }
+    let checked = sandbox.run("digest --check --json --key test-only.key hmac-sha256.pcap out");
+    assert_eq!(checked.exits(0).json()["frames_written"], 2);
+}
