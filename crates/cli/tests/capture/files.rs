@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use crate::sandbox::Sandbox;
 use planecrypt_testkit::captures::*;
+use planecrypt_testkit::skip;
 
 #[test]
 fn the_input_and_the_key_are_never_overwritten() {
@@ -91,6 +92,33 @@ fn an_output_that_cannot_be_written_is_an_error() {
         .exits(2)
         .says("directory");
     assert_eq!(sandbox.names(), ["in", "key", "out", "sealed"]);
+}
+
+#[test]
+fn a_full_disk_leaves_no_part_of_a_key_or_a_capture() {
+    let sandbox = Sandbox::sealing(&pcap(1, [1500; 100]));
+    let on_a_small_disk = |script: &str| {
+        let mount = "mkdir -p disk && mount -t tmpfs -o size=16k small disk";
+        sandbox.shell(&format!(
+            "unshare --mount --map-root-user sh -ec '{mount}; {script}'"
+        ))
+    };
+    if !on_a_small_disk("true").0.status.success() {
+        return skip("a small file system cannot be mounted");
+    }
+    for command in [
+        "keygen -o",
+        "seal --key key in",
+        "open --key key sealed",
+        "cipher --key key in",
+    ] {
+        let script = format!(
+            "echo precious > disk/old; head -c 1M /dev/zero > disk/rest 2> /dev/null || true
+            $P {command} disk/new || echo $?; $P {command} disk/old || echo $?; ls -A disk; cat disk/old"
+        );
+        let ran = on_a_small_disk(&script).says("disk/new: No space left");
+        assert_eq!(ran.stdout(), "2\n2\nold\nrest\nprecious\n", "{command}");
+    }
 }
 
 #[test]

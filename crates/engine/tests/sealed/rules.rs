@@ -1,8 +1,9 @@
 //! The security rules.
 
 use std::collections::HashSet;
+use std::mem::MaybeUninit;
 
-use planecrypt_engine::{Direction, DropReason, Opener, ReplayFilter, Sealer};
+use planecrypt_engine::{Direction, DropReason, Frame, Opener, ReplayFilter, Sealer};
 use planecrypt_primitives::{Aead, Kernel, Stream};
 use planecrypt_wire::sealed;
 
@@ -94,7 +95,7 @@ fn a_forged_frame_does_not_move_the_replay_window() {
 fn a_full_filter_refuses_new_streams_and_still_knows_the_old() {
     let mut filter = ReplayFilter::for_captures();
     let key = secret().seal_key(Aead::AsconAead128, Direction::Stored);
-    let seal_each = |frames: &mut [planecrypt_engine::Frame<'_>]| {
+    let seal_each = |frames: &mut [Frame<'_>]| {
         frames.chunks_mut(1).for_each(|frame| {
             Sealer::new(Kernel::best(), key.clone())
                 .unwrap()
@@ -132,5 +133,37 @@ fn no_key_shows_in_debug_output() {
     for bytes in [secret().expose(), key.expose()] {
         assert!(!text.contains(format!("{:?}", &bytes[..4]).trim_end_matches(']')));
         assert!(!text.to_lowercase().contains(&hex::encode(&bytes[..4])));
+    }
+}
+
+/// The bytes that `secret` leaves where it stood. Its type must have no padding.
+#[allow(unsafe_code)]
+fn remains<T>(secret: T) -> Vec<u8> {
+    let mut place = MaybeUninit::new(secret);
+    // SAFETY: the value is dropped once, and its bytes are initialised and stay in `place`.
+    unsafe {
+        place.assume_init_drop();
+        std::slice::from_raw_parts(place.as_ptr().cast::<u8>(), size_of::<T>()).to_vec()
+    }
+}
+
+#[test]
+fn keys_are_wiped_on_drop() {
+    assert_eq!(remains(*secret().expose()), secret().expose());
+    assert_eq!(remains(secret()), [0; 32]);
+    assert_eq!(remains(secret().cipher_key(Stream::ChaCha20).key), [0; 32]);
+    assert_eq!(remains(secret().digest_key()), [0; 64]);
+}
+
+#[test]
+fn a_forged_frame_leaves_no_plaintext_in_its_buffer() {
+    for &suite in Aead::ALL {
+        let mut buffer = seal(suite, &[b"a secret".repeat(40)]).remove(0);
+        buffer[sealed::TAG.start] ^= 1;
+        let whole = 0..buffer.len();
+        let mut frames = [Frame::new(&mut buffer, whole)];
+        opener().open(&mut frames);
+        assert_eq!(frames[0].bytes(), Err(DropReason::BadTag));
+        assert!(!buffer.windows(6).any(|it| it == b"secret"), "{suite}");
     }
 }
