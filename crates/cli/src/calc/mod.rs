@@ -8,7 +8,7 @@ use anyhow::{bail, ensure};
 use planecrypt_primitives::Algorithm;
 use zeroize::Zeroizing;
 
-use crate::outcome::{Outcome, print};
+use crate::outcome::{Outcome, print, warn};
 use crate::target::Target;
 use crate::values;
 
@@ -61,9 +61,7 @@ impl Arguments {
             .run_on(self.target)
             .map_err(|error| error.context(self.algorithm))?;
         let Some(output) = output.map(hex::encode) else {
-            crate::outcome::warn(
-                "the tag is wrong for this key, nonce, associated data and ciphertext",
-            );
+            warn("the tag is wrong for this key, nonce, associated data and ciphertext");
             return Ok(Outcome::Rejected);
         };
         match self.json {

@@ -5,6 +5,8 @@ mod in_kernel;
 #[cfg(feature = "link")]
 mod key_log;
 mod keygen;
+#[cfg(any(feature = "switch", feature = "xdp"))]
+mod offload;
 mod options;
 mod progress;
 mod run;

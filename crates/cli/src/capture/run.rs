@@ -34,7 +34,7 @@ impl Action {
         }
     }
 
-    fn gives_plaintext(self) -> bool {
+    pub fn gives_plaintext(self) -> bool {
         matches!(self, Self::Open | Self::Decrypt)
     }
 }
