@@ -1,0 +1,162 @@
+//! The commands in the README and the manual, as they are written there.
+//!
+//! Those that work on files are run, page by page and in order. For the others, which need a
+//! network, a switch or a long time, every subcommand and option must exist; the walk-through and
+//! the pages on fleets and installing have tests of their own that run theirs.
+
+#![cfg(all(
+    feature = "control",
+    feature = "fleet",
+    feature = "link",
+    feature = "xdp"
+))]
+
+mod page;
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+use std::time::Duration;
+
+use planecrypt_io::capture::{ETHERNET, Writer};
+use planecrypt_wire::digest::sample::Sample;
+
+use self::page::{Line, pages};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_planecrypt");
+
+const ON_FILES: &[&str] = &[
+    "keygen",
+    "seal",
+    "open",
+    "cipher",
+    "digest",
+    "calc",
+    "doctor",
+    "report",
+    "bench --alg",
+    "p4 generate",
+    "p4 run",
+    "p4 model",
+    "switch in-band-entries",
+];
+const NEEDS_MORE: &[&str] = &[
+    "--from",
+    "--key-log",
+    "sudo",
+    "tcpdump",
+    "tshark",
+    "live.pcap",
+];
+
+fn works_on_files(line: &Line) -> bool {
+    let arguments = line.arguments().join(" ");
+    ON_FILES.iter().any(|start| arguments.starts_with(start))
+        && !NEEDS_MORE.iter().any(|word| line.text.contains(word))
+}
+
+fn shell(folder: &Path, text: &str) -> Output {
+    let script = format!("PATH=$1:$PATH\n{text}");
+    Command::new("bash")
+        .args(["-eo", "pipefail", "-c", &script, "bash"])
+        .arg(Path::new(BINARY).parent().unwrap())
+        .current_dir(folder)
+        .output()
+        .unwrap()
+}
+
+/// The captures that the pages expect their reader to have, and the keys that a page does not make.
+fn provide(folder: &Path, lines: &[&Line]) {
+    let mut writer = Writer::new(Vec::new(), ETHERNET).unwrap();
+    let sample = Sample {
+        destination_port: 514,
+        payload: b"a line for the log",
+        ..Sample::default()
+    };
+    writer.write(Duration::ZERO, &sample.frame()).unwrap();
+    let capture = writer.finish().unwrap();
+    for name in ["trace.pcap", "trace.pcapng", "plain.pcap", "logs.pcap"] {
+        fs::write(folder.join(name), &capture).unwrap();
+    }
+    let words = || lines.iter().flat_map(|line| line.arguments());
+    for key in words().filter(|word| word.ends_with(".key")) {
+        let makes_it = |line: &&Line| line.arguments() == ["keygen", "-o", key];
+        if !lines.iter().any(makes_it) && !folder.join(key).exists() {
+            assert!(
+                shell(folder, &format!("planecrypt keygen -o {key}"))
+                    .status
+                    .success()
+            );
+        }
+    }
+}
+
+#[test]
+fn the_commands_on_files_run_and_print_what_is_shown() {
+    let mut count = 0;
+    for page in pages().filter(|page| !page.name.starts_with("switch-walkthrough")) {
+        let folder = tempfile::tempdir().unwrap();
+        let lines: Vec<_> = page
+            .lines
+            .iter()
+            .filter(|line| works_on_files(line))
+            .collect();
+        provide(folder.path(), &lines);
+        for line in lines {
+            let output = shell(folder.path(), &line.text);
+            let errors = String::from_utf8_lossy(&output.stderr);
+            assert!(
+                output.status.success(),
+                "{}: {}\n{errors}",
+                page.name,
+                line.text
+            );
+            if line.arguments()[0] == "calc" {
+                assert_eq!(String::from_utf8_lossy(&output.stdout), line.shown);
+            }
+            count += 1;
+        }
+    }
+    assert!(count > 25, "only {count} commands were found");
+}
+
+#[test]
+fn every_subcommand_and_option_exists() {
+    let mut count = 0;
+    for page in pages() {
+        for line in &page.lines {
+            // Help comes only after the words before it have been accepted.
+            let arguments = line.arguments();
+            let output = Command::new(BINARY)
+                .args(arguments)
+                .arg("--help")
+                .output()
+                .unwrap();
+            let errors = String::from_utf8_lossy(&output.stderr);
+            assert!(
+                output.status.success(),
+                "{}: {}\n{errors}",
+                page.name,
+                line.text
+            );
+            count += 1;
+        }
+    }
+    assert!(count > 80, "only {count} commands were found");
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    for page in pages() {
+        for link in page.links().filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = match file {
+                "" => page.path.clone(),
+                _ => page.path.with_file_name(file),
+            };
+            assert!(target.exists(), "{}: {link}", page.name);
+            let found = anchor.is_empty() || page::anchors(&target).iter().any(|it| it == anchor);
+            assert!(found, "{}: {link}", page.name);
+        }
+    }
+}
