@@ -47,8 +47,8 @@ pub fn plain_frame(choice: usize, frame: &[u8]) {
 
 struct End {
     machine: Machine,
-    receiving: HashMap<u16, Key>,
-    sent_under: Vec<(u16, Key)>,
+    receiving: HashMap<u16, Box<Key>>,
+    sent_under: Vec<(u16, Box<Key>)>,
     is_up: bool,
 }
 

@@ -24,5 +24,5 @@ fn the_first_releases_key_opens_its_captures() {
         assert_eq!(sandbox.read("out"), sandbox.read(plain), "{stored}");
     }
     let checked = sandbox.run("digest --check --json --key test-only.key hmac-sha256.pcap out");
-    assert_eq!(checked.exits(0).json()["frames_written"], 2);
+    assert_eq!(checked.exits(0).json()["frames_digested"], 2);
 }

@@ -86,14 +86,14 @@ impl Page {
     }
 }
 
-/// A synopsis, with its optional parts in brackets, is no command.
+/// A synopsis, with its optional parts in brackets or `HEX` for its values, is no command.
 fn runs_planecrypt(text: &str) -> bool {
     let starts = |command: &str| {
         command
             .trim_start_matches("sudo ")
             .starts_with("planecrypt ")
     };
-    text.split("| ").any(starts) && !text.contains(" [")
+    text.split("| ").any(starts) && !text.contains(" [") && !text.contains(" HEX")
 }
 
 pub fn pages() -> impl Iterator<Item = Page> {
