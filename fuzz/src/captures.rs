@@ -34,7 +34,8 @@ pub fn run(input: &[u8]) {
     let _ = written(input, "out", |reader, output| {
         Ok(KEY_LOG.decrypt(Kernel::best(), reader, output).is_ok())
     });
-    if let Ok(before) = packets(input) {
+    let has_usual_links = |all: &Vec<Packet>| all.iter().all(|packet| packet.2 != u16::MAX);
+    if let Some(before) = packets(input).ok().filter(has_usual_links) {
         let sealed = seal(input, "out").expect("what can be read can be sealed");
         let opened = open(&sealed).expect("what is sealed opens");
         assert_eq!(packets(&opened).unwrap(), before);

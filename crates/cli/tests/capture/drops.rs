@@ -152,3 +152,53 @@ fn a_capture_that_is_not_sealed_says_so() {
         .says("not sealed");
     assert!(!sandbox.path("out").exists());
 }
+
+/// The blocks of a little-endian pcapng file.
+fn blocks(mut file: &[u8]) -> Vec<Vec<u8>> {
+    std::iter::from_fn(|| {
+        let len = word(file.get(..8)?, 4) as usize;
+        file.split_off(..len).map(<[u8]>::to_vec)
+    })
+    .collect()
+}
+
+#[test]
+fn hidden_options_that_lose_their_frame_are_counted() {
+    let hashed = LITTLE.packet(0, 0, &frame(0, 60), &LITTLE.options(&[(3, b"\x02hash")]));
+    let sandbox = Sandbox::sealing(&LITTLE.section(false, &[LITTLE.interface(1, 0, &[]), hashed]));
+    let mut moved = blocks(&sandbox.read("sealed"));
+    let removed = moved[..3].concat();
+    moved[3][16] ^= 1;
+    for sealed in [moved.concat(), removed] {
+        sandbox.write("sealed", sealed);
+        let summary = sandbox
+            .run("open --key key --json sealed out")
+            .exits(1)
+            .json();
+        assert_eq!(summary["block_drops"], json!({"bad_tag": 1}));
+    }
+}
+
+#[test]
+fn a_frame_and_a_sealed_block_cannot_pass_for_each_other() {
+    let parts = [
+        LITTLE.interface(1, 0, &[]),
+        LITTLE.block(0x7777, &[b"a secret"]),
+    ];
+    let sandbox = Sandbox::sealing(&LITTLE.section(false, &parts));
+    let mut sealed = blocks(&sandbox.read("sealed"));
+    let block = sealed.pop().unwrap();
+    sealed.push(LITTLE.packet(0, 0, &block[8..block.len() - 4], &[]));
+    sandbox.write("sealed", sealed.concat());
+    let summary = sandbox
+        .run("open --key key --json sealed out")
+        .exits(1)
+        .json();
+    assert_eq!(summary["drops"], json!({"not_sealed": 1}));
+
+    sandbox.write("in", pcap(65535, [60]));
+    sandbox
+        .run("seal --key key in out")
+        .exits(2)
+        .says("frame 1 has link type 65535");
+}

@@ -11,8 +11,9 @@ use crate::capture::{ByteOrder, Envelope, Form, RawPacket};
 
 /// The type of a block that holds a sealed block, in version 1. The top bit means local use.
 pub const KIND: u32 = 0x8050_4301;
-/// The link type that a block is sealed under. No real link has it.
-const LINK_TYPE: u16 = u16::MAX;
+/// The link type that a block is sealed under. No real link has it, and no frame may: a sealed
+/// frame could then pass for a block, or a block for a frame.
+pub const LINK_TYPE: u16 = u16::MAX;
 /// The packet options that stay readable: comment, flags, drop count, id, queue and verdict.
 const READABLE_OPTIONS: [u16; 7] = [options::END, options::COMMENT, 2, 4, 5, 6, 7];
 
@@ -56,12 +57,14 @@ pub fn decode_shell(block: Block<'_>) -> Option<RawPacket<'_>> {
     pcapng::packet::decode(block, 0).ok().flatten()
 }
 
-/// Gives `packet` back its form and options, unless the shell was left by some other packet.
-pub fn restore<'a>(packet: &mut RawPacket<'a>, shell: RawPacket<'a>) {
+/// Gives `packet` back its form and options. False if the shell was left by some other packet.
+pub fn restore<'a>(packet: &mut RawPacket<'a>, shell: RawPacket<'a>) -> bool {
     let identity = |it: Envelope| (it.interface, it.time, it.uncaptured);
-    if identity(packet.envelope) == identity(shell.envelope) {
+    let fits = identity(packet.envelope) == identity(shell.envelope);
+    if fits {
         (packet.envelope.form, packet.options) = (shell.envelope.form, shell.options);
     }
+    fits
 }
 
 /// Seals the block that `fill` appends, into a block in `scratch`.
@@ -104,5 +107,10 @@ pub fn open<'a>(
     }
     scratch.truncate(range.end);
     scratch.drain(..range.start);
-    Block::parse(scratch, block.order).map_err(|_| DropReason::Truncated)
+    let inner = Block::parse(scratch, block.order).map_err(|_| DropReason::Truncated)?;
+    // No such block is ever sealed, and the reader has not seen what this one describes.
+    if is_readable(inner) {
+        return Err(DropReason::NotSealed);
+    }
+    Ok(inner)
 }

@@ -58,6 +58,7 @@ impl<'a> Sink<'a> {
     }
 
     pub fn finish(mut self) -> Result<Report, Error> {
+        self.drop_shell();
         self.report.bytes_written = self.encoder.finish().map_err(|kind| self.blame(kind))?;
         Ok(self.report)
     }
@@ -102,8 +103,15 @@ impl<'a> Sink<'a> {
         self.encoder.interface(interface, true)
     }
 
+    /// Counts a shell that its packet did not follow.
+    fn drop_shell(&mut self) {
+        if std::mem::take(&mut self.has_shell) {
+            count_stray_shell(&mut self.report);
+        }
+    }
+
     fn block(&mut self, block: Block) -> Result<(), ErrorKind> {
-        self.has_shell = false;
+        self.drop_shell();
         match &mut self.layer {
             _ if block.kind() == kind::INTERFACE => self.interface(Interface::decode(block)),
             Layer::Add(sealer) if !hidden::is_readable(block) => {
@@ -133,7 +141,18 @@ impl<'a> Sink<'a> {
     fn packet(&mut self, packet: RawPacket, frame: &Frame) -> Result<(), ErrorKind> {
         let has_shell = std::mem::take(&mut self.has_shell);
         self.report.frames_read += 1;
-        let mut packet = match frame.bytes() {
+        let is_reserved = |link_type| link_type == hidden::LINK_TYPE;
+        let bytes = match self.layer {
+            Layer::Add(_) if is_reserved(packet.envelope.link_type) => {
+                let (number, link_type) = (self.report.frames_read, hidden::LINK_TYPE);
+                return Err(invalid!(
+                    "frame {number} has link type {link_type}, which is kept for sealed blocks"
+                ));
+            }
+            Layer::Remove(_) if is_reserved(frame.link_type()) => Err(DropReason::NotSealed),
+            _ => frame.bytes(),
+        };
+        let mut packet = match bytes {
             Ok(data) => RawPacket { data, ..packet },
             Err(reason) if matches!(self.layer, Layer::Add(_)) => {
                 return Err(ErrorKind::Refused {
@@ -164,17 +183,22 @@ impl<'a> Sink<'a> {
                 packet.options = &self.scratch;
             }
             _ if has_shell => {
-                if let Some(shell) = hidden::decode_shell(Block {
-                    order,
-                    bytes: &self.scratch,
-                }) {
-                    hidden::restore(&mut packet, shell);
+                let bytes = &self.scratch;
+                let shell = hidden::decode_shell(Block { order, bytes });
+                if !shell.is_some_and(|shell| hidden::restore(&mut packet, shell)) {
+                    count_stray_shell(&mut self.report);
                 }
             }
             _ => {}
         }
         self.encoder.packet(packet)
     }
+}
+
+/// The shell is authentic, so its packet was changed or removed.
+fn count_stray_shell(report: &mut Report) {
+    report.blocks -= 1;
+    report.block_drops.count(DropReason::BadTag);
 }
 
 fn unsealable_block(reason: DropReason) -> ErrorKind {
