@@ -1,6 +1,7 @@
 //! What the tests of several crates share.
 
 pub mod captures;
+mod frames;
 mod namespace;
 mod vectors;
 
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
+pub use frames::first_fragment_with_false_padding;
 pub use namespace::{Namespace, Process};
 pub use vectors::{Record, vectors};
 

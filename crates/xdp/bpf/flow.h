@@ -63,6 +63,9 @@ INLINE enum outcome parse_ipv6(struct work *w, u64 len, struct flow *flow)
 			break;
 		if (skipped == DIGEST_MAX_EXTENSIONS)
 			return OUTCOME_MALFORMED;
+		// The real header is in a later fragment, and padding must not stand in for it.
+		if (flow->part == PART_FIRST && flow->udp + IPV6_EXTENSION_UNIT > flow->end)
+			return OUTCOME_MALFORMED;
 		if (flow->udp + IPV6_EXTENSION_UNIT > len)
 			return OUTCOME_TRUNCATED;
 		const u8 *extension = frame_at(w, flow->udp);

@@ -109,6 +109,8 @@ fn the_switch_writes_and_accepts_what_the_engine_does() {
 #[test]
 fn damaged_frames_meet_the_same_fate() {
     let mut writer = Pair::new(false, Operation::Write, Placement::Trailer);
+    let padded = planecrypt_testkit::first_fragment_with_false_padding();
+    assert!(matches!(writer.agree(&padded).0, Verdict::Dropped(_)));
     for ipv6 in [false, true] {
         let sample = Sample {
             ipv6,

@@ -114,6 +114,9 @@ impl<'a> Headers<'a> {
                 break;
             } else if skipped == MAX_EXTENSIONS {
                 return Err(Malformed);
+            } else if part == Part::First && claim.udp + ipv6::EXTENSION_UNIT > claim.end {
+                // The real header is in a later fragment, and padding must not stand in for it.
+                return Err(Malformed);
             }
             let extension = header(frame, claim.udp, ipv6::EXTENSION_UNIT)?;
             let mut units = 1;

@@ -161,6 +161,7 @@ fn odd_and_damaged_frames_fare_as_on_the_cpu() {
         let mut frames = assorted();
         frames.extend(digest_on_cpu(&write, &frames[..4]));
         frames.push(Sample::default().frame());
+        frames.push(planecrypt_testkit::first_fragment_with_false_padding());
         for digest in [write, check] {
             let Some(mut program) = load(&everything(&digest)) else {
                 return;

@@ -7,6 +7,8 @@ parser DigestParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t m
     bit<13> fragment_offset;
     // What the current loop has yet to extract.
     bit<16> left;
+    // The bytes of the IP packet after an extension header's first eight; negative if it has none.
+    bit<32> spare;
 
     state start {
         ethertype = outer_ethertype;
@@ -81,10 +83,13 @@ parser DigestParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t m
     }
 
     state extension {
-        transition select(fragment_offset, extensions, protocol) {
-            (0, {{max_extensions}}, _): malformed;
-            (0, _, {{fragment_header}}): fragment_header;
-            (0, _, _): other_header;
+        // In a first fragment, padding must not stand in for a header that is in a later one.
+        spare = md.ip_end - md.udp_start - 8;
+        transition select(fragment_offset, extensions, protocol, md.is_fragment, spare[31:31]) {
+            (0, {{max_extensions}}, _, _, _): malformed;
+            (0, _, _, 1, 1): malformed;
+            (0, _, {{fragment_header}}, _, _): fragment_header;
+            (0, _, _, _, _): other_header;
             default: later_fragment;
         }
     }

@@ -113,6 +113,13 @@ fn fragments_are_dropped_if_a_rule_picks_them() {
 }
 
 #[test]
+fn padding_cannot_finish_the_headers_of_a_first_fragment() {
+    let checker = checker().with_rules(vec!["dport=6000".parse().unwrap()]);
+    let frame = planecrypt_testkit::first_fragment_with_false_padding();
+    assert_eq!(verdict(&checker, &frame), Dropped(Malformed));
+}
+
+#[test]
 fn a_digest_must_fit() {
     let sized = |ipv6, len| {
         Sample {
