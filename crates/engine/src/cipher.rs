@@ -18,7 +18,7 @@ const ADDRESSES_LEN: usize = ethernet::SOURCE.end;
 pub struct Encrypter {
     kernel: Kernel,
     key: CipherKey,
-    sequence: Sequence<8>,
+    sequence: Sequence,
 }
 
 impl Encrypter {
@@ -52,10 +52,10 @@ impl Encrypter {
             .map_err(drop_reason)?;
         pad(frame, clear.padded_len() - usize::from(clear.payload_len))?;
         let start = frame.range.start - CIPHER_OVERHEAD;
-        let (stream_id, counter) = self.sequence.take().map_err(|_| DropReason::NoNonce)?;
-        let mut nonce = [0; 12];
-        nonce[..8].copy_from_slice(&stream_id);
-        nonce[8..].copy_from_slice(&counter.to_be_bytes());
+        let (mut nonce, counter) = self.sequence.take().map_err(|_| DropReason::NoNonce)?;
+        for (byte, count) in nonce[8..].iter_mut().zip(counter.to_be_bytes()) {
+            *byte ^= count;
+        }
         let header = Header {
             is_clear: false,
             nonce,
@@ -79,7 +79,7 @@ pub struct Decrypter {
 }
 
 impl Decrypter {
-    /// A receiver with these keys.
+    /// A receiver with these keys. Of several with one cipher and id, it uses the first.
     pub fn new(kernel: Kernel, keys: Vec<CipherKey>) -> Self {
         Self { kernel, keys }
     }
@@ -106,12 +106,15 @@ impl Decrypter {
                         .ok(),
                 );
             }
-            for key in self
-                .keys
-                .iter()
-                .filter(|key| headers.iter().flatten().any(|header| names(header, key)))
-            {
-                xor(self.kernel, key, frames, &headers);
+            let mut encrypted = headers.clone();
+            for key in &self.keys {
+                let is_named = |header: &Option<Header>| header.is_some_and(|it| names(&it, key));
+                if encrypted.iter().any(is_named) {
+                    xor(self.kernel, key, frames, &encrypted);
+                    for header in encrypted.iter_mut().filter(|header| is_named(header)) {
+                        *header = None;
+                    }
+                }
             }
             for (frame, header) in frames.iter_mut().zip(headers) {
                 let Some(header) = header else { continue };

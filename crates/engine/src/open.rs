@@ -73,7 +73,8 @@ impl Opener {
     /// Checks each frame's tag, and in place shrinks the authentic ones to their inner frames.
     ///
     /// A replayed frame is authentic too: pass the batch to a
-    /// [`ReplayFilter`](crate::ReplayFilter) next.
+    /// [`ReplayFilter`](crate::ReplayFilter) next. A frame with a wrong tag may be left erased, so
+    /// to try another key, keep a copy.
     pub fn open(&self, frames: &mut [Frame<'_>]) {
         for frames in frames.chunks_mut(Kernel::BATCH) {
             let mut claims = ArrayVec::<_, { Kernel::BATCH }>::new();

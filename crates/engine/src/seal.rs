@@ -14,7 +14,7 @@ use crate::{DropReason, Frame, NoRandomness, SealKey};
 pub struct Sealer {
     kernel: Kernel,
     key: SealKey,
-    sequence: Sequence<12>,
+    sequence: Sequence,
     destination: Address,
     source: Address,
 }
@@ -77,7 +77,7 @@ impl Sealer {
 #[inline]
 fn next_header(
     key: &SealKey,
-    sequence: &mut Sequence<12>,
+    sequence: &mut Sequence,
     frame: &Frame<'_>,
 ) -> Result<Header, DropReason> {
     if frame.range.len() > sealed::MAX_INNER_LEN {

@@ -9,14 +9,16 @@ pub fn fill_random(bytes: &mut [u8]) -> Result<(), NoRandomness> {
     getrandom::fill(bytes).map_err(NoRandomness)
 }
 
+const ID_LEN: usize = 12;
+
 /// It cannot be cloned or given an id, so no two senders share one.
 #[derive(Debug)]
-pub struct Sequence<const ID_LEN: usize> {
+pub struct Sequence {
     id: [u8; ID_LEN],
     next: u64,
 }
 
-impl<const ID_LEN: usize> Sequence<ID_LEN> {
+impl Sequence {
     pub fn new() -> Result<Self, NoRandomness> {
         let mut id = [0; ID_LEN];
         fill_random(&mut id)?;
@@ -40,7 +42,7 @@ mod tests {
 
     #[test]
     fn moves_to_a_new_stream_before_the_counter_wraps() {
-        let mut sequence = Sequence::<12>::new().unwrap();
+        let mut sequence = Sequence::new().unwrap();
         let (first_id, _) = sequence.take().unwrap();
         sequence.next = u32::MAX.into();
         assert_eq!(sequence.take().unwrap(), (first_id, u32::MAX));

@@ -50,7 +50,8 @@ INLINE enum outcome encrypt(struct xdp_md *frame, const struct settings *set, st
 	put16(header + CIPHER_KEY_ID, key->id);
 	put16(header + CIPHER_LENGTH, payload_len);
 	copy(header + CIPHER_NONCE, sender->stream_id, STREAM_ID_LEN);
-	put32(header + CIPHER_NONCE + STREAM_ID_LEN, counter);
+	put32(header + CIPHER_NONCE + STREAM_ID_LEN,
+	      get32(sender->stream_id + STREAM_ID_LEN) ^ counter);
 	xor_payload(w, key, padded(payload_len));
 	return write_frame(frame, set, len, header, CIPHER_HEADER_LEN + padded(payload_len));
 }

@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 use std::mem::MaybeUninit;
 
-use planecrypt_engine::{Direction, DropReason, Frame, Opener, ReplayFilter, Sealer};
+use planecrypt_engine::{
+    Decrypter, Direction, DropReason, Encrypter, Frame, Opener, ReplayFilter, Sealer,
+};
 use planecrypt_primitives::{Aead, Kernel, Stream};
-use planecrypt_wire::sealed;
+use planecrypt_wire::{cipher, sealed};
 
 use crate::{apply, open, opener, seal, sealer, secret};
 
@@ -166,4 +168,25 @@ fn a_forged_frame_leaves_no_plaintext_in_its_buffer() {
         assert_eq!(frames[0].bytes(), Err(DropReason::BadTag));
         assert!(!buffer.windows(6).any(|it| it == b"secret"), "{suite}");
     }
+}
+
+#[test]
+fn cipher_senders_share_no_nonce_and_a_repeated_key_decrypts_once() {
+    let key = secret().cipher_key(Stream::Forro14);
+    let plain = vec![vec![7; 60]; 100];
+    let encrypt = |frames: &mut [Frame<'_>]| {
+        Encrypter::new(Kernel::best(), key.clone())
+            .unwrap()
+            .encrypt(frames)
+    };
+    let runs = (0..50).flat_map(|_| apply(&plain, encrypt));
+    let encrypted: Vec<_> = runs.map(Result::unwrap).collect();
+    let nonces: HashSet<_> = encrypted.iter().map(|it| &it[cipher::NONCE]).collect();
+    assert_eq!(nonces.len(), 5000);
+    let ends: HashSet<_> = nonces.iter().map(|nonce| &nonce[8..]).collect();
+    assert!(ends.len() > 4000, "the last bytes are only a count");
+
+    let decrypter = Decrypter::new(Kernel::best(), vec![key.clone(), key]);
+    let decrypted = apply(&encrypted, |frames| decrypter.decrypt(frames));
+    assert!(decrypted.iter().all(|it| it.as_ref() == Ok(&plain[0])));
 }
