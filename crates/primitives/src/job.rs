@@ -12,6 +12,7 @@ pub const DIGEST_LEN: usize = 32;
 
 /// Data to XOR with a key stream.
 pub struct StreamJob<'a> {
+    pub(crate) stream: Stream,
     pub(crate) key: &'a Key,
     /// What picks the subkey of an extended cipher.
     pub(crate) prefix: [u8; 16],
@@ -57,6 +58,7 @@ impl<'a> StreamJob<'a> {
         }
         let position = u128::from_le_bytes(position) | u128::from(counter);
         Ok(Self {
+            stream,
             key,
             prefix,
             position,

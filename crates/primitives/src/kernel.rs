@@ -46,8 +46,16 @@ impl Kernel {
         self.0.name().split('+').next().unwrap_or_default()
     }
 
-    /// XORs each job's data with its key stream. The jobs must have been made for `cipher`.
+    /// XORs each job's data with its key stream.
+    ///
+    /// # Panics
+    ///
+    /// If a job was made for another cipher, which could ignore part of its nonce.
     pub fn xor(self, cipher: Stream, jobs: &mut [StreamJob<'_>]) {
+        assert!(
+            jobs.iter().all(|job| job.stream == cipher),
+            "a job is not for {cipher}"
+        );
         with_isa!(self.0, I => stream::xor::<I>(cipher, jobs));
     }
 
@@ -61,7 +69,8 @@ impl Kernel {
         self.aead(algorithm, Direction::Seal, jobs);
     }
 
-    /// Checks each job's tag, and decrypts the data of those that are authentic.
+    /// Checks each job's tag, and decrypts the data of those that are authentic. The others keep
+    /// their ciphertext or, with Ascon, are erased.
     pub fn open(self, algorithm: Aead, jobs: &mut [AeadJob<'_>]) {
         self.aead(algorithm, Direction::Open, jobs);
     }

@@ -38,7 +38,7 @@ pub const NONCE: Range<usize> = 22..34;
 pub const HEADER_LEN: usize = NONCE.end;
 
 /// The ciphers, in the order of their numbers from 1.
-const ALGORITHMS: [Stream; 11] = [
+const ALGORITHMS: &[Stream] = &[
     Stream::ChaCha8,
     Stream::ChaCha12,
     Stream::ChaCha20,

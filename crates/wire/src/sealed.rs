@@ -35,7 +35,7 @@ pub const HEADER_LEN: usize = TAG.end;
 pub const MAX_INNER_LEN: usize = (1 << 24) - 1;
 
 /// The suites, in the order of their numbers from 1. Number 0 marks a link's own messages.
-const SUITES: [Aead; 5] = [
+const SUITES: &[Aead] = &[
     Aead::ChaCha20Poly1305,
     Aead::XChaCha20Poly1305,
     Aead::XForro14Poly1305,

@@ -1,6 +1,6 @@
 //! What the API refuses, and what it keeps to itself.
 
-use planecrypt_primitives::{Aead, Algorithm, Error, HmacKey, Key, Stream, StreamJob};
+use planecrypt_primitives::{Aead, Algorithm, Error, HmacKey, Kernel, Key, Stream, StreamJob};
 
 #[test]
 fn a_counter_may_reach_its_last_block_but_not_wrap() {
@@ -58,4 +58,12 @@ fn keys_do_not_print() {
         format!("{:?} {:?}", Key::new([1; 32]), HmacKey::new(b"key")),
         "Key(..) HmacKey(..)"
     );
+}
+
+#[test]
+#[should_panic(expected = "a job is not for chacha20")]
+fn a_job_runs_only_under_its_own_cipher() {
+    let (key, mut data) = (Key::new([1; 32]), [0; 8]);
+    let job = StreamJob::new(Stream::XChaCha20, &key, &[2; 24], 0, &mut data).unwrap();
+    Kernel::best().xor(Stream::ChaCha20, &mut [job]);
 }
