@@ -16,6 +16,7 @@ mod outcome;
 mod p4;
 #[cfg(feature = "switch")]
 mod report;
+mod secrets;
 #[cfg(feature = "control")]
 mod switch;
 mod target;

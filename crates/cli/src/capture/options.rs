@@ -4,9 +4,8 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use planecrypt_engine::Secret;
-use planecrypt_io::keyfile;
 
-use crate::outcome::warn;
+use crate::secrets::read_secret;
 use crate::target::Target;
 
 #[derive(clap::Args)]
@@ -46,14 +45,7 @@ impl Options {
 
     /// Reads the key file.
     pub fn secret(&self) -> anyhow::Result<Secret> {
-        let secret = keyfile::read(self.key())?;
-        if keyfile::is_exposed(self.key()) {
-            let key = self.key().display();
-            warn(format_args!(
-                "warning: other users can read {key}; `chmod 600` it"
-            ));
-        }
-        Ok(secret)
+        read_secret(self.key())
     }
 
     pub fn threads(&self) -> NonZero<usize> {

@@ -9,7 +9,6 @@ use planecrypt_engine::digest::{Digester, Rule};
 
 pub use self::settings::Settings;
 #[cfg(feature = "xdp")]
-pub use self::settings::{read_secret, warn_if_exposed};
 use crate::outcome::Outcome;
 use crate::target::Target;
 

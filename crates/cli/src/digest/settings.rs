@@ -1,15 +1,13 @@
 //! The options that say which digest is meant, wherever it is computed.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use planecrypt_engine::Secret;
 use planecrypt_engine::digest::{Function, Operation, Placement};
-use planecrypt_io::keyfile;
 use planecrypt_primitives::{Algorithm, Hash};
 
-use crate::outcome::warn;
+use crate::secrets::read_secret;
 
 /// The last offset at which a digest fits the longest UDP payload.
 const LAST_FIELD: i64 = 65_527 - 32;
@@ -66,20 +64,5 @@ impl Settings {
 
     pub fn placement(&self) -> Placement {
         self.field.map_or(Placement::Trailer, Placement::Field)
-    }
-}
-
-pub fn read_secret(path: &Path) -> anyhow::Result<Secret> {
-    let secret = keyfile::read(path)?;
-    warn_if_exposed(path);
-    Ok(secret)
-}
-
-pub fn warn_if_exposed(path: &Path) {
-    if keyfile::is_exposed(path) {
-        let path = path.display();
-        warn(format_args!(
-            "warning: other users can read {path}; `chmod 600` it"
-        ));
     }
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use planecrypt_compiler::Function;
 use planecrypt_io::capture::{ETHERNET, Reader, Writer};
-use planecrypt_io::{Access, Input, Output, keyfile};
+use planecrypt_io::{Access, Input, Output};
 use planecrypt_p4sim::Program;
 use planecrypt_switch::{Description, Simulation, read_entries};
 
@@ -16,6 +16,7 @@ use super::source::Source;
 use super::summary::Summary;
 use super::trace::Trace;
 use crate::outcome;
+use crate::secrets::read_secret;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -149,7 +150,7 @@ impl Arguments {
                 self.program.display()
             ),
         };
-        let secret = keyfile::read(path)?;
+        let secret = read_secret(path)?;
         let keyed = Keyed::install(&mut simulation, function, &secret, self.wrap)
             .with_context(|| format!("{}: cannot install the key", self.program.display()))?;
         Ok((simulation, keyed))

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use planecrypt_compiler::{Entries, Target};
-use planecrypt_io::{Access, Output, keyfile};
+use planecrypt_io::{Access, Output};
 use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket};
 use planecrypt_switch::in_band::{self, Client, Epoch, Error, Keys, Transport, start_entries};
 use planecrypt_wire::ethernet::Address;
@@ -14,6 +14,7 @@ use planecrypt_wire::sealed;
 use serde_json::json;
 
 use crate::outcome::{Outcome, print, warn};
+use crate::secrets::read_secret;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -115,7 +116,7 @@ impl Command {
 }
 
 fn write_entries(key: &Path, target: Target, path: &Path) -> anyhow::Result<()> {
-    let entries = start_entries(target, &Keys::new(&keyfile::read(key)?), Epoch::generate()?)?;
+    let entries = start_entries(target, &Keys::new(&read_secret(key)?), Epoch::generate()?)?;
     let mut output = Output::create(path, Access::Private)?;
     let name = || path.display().to_string();
     serde_json::to_writer_pretty(&mut output, &Entries::new(entries)).with_context(name)?;
@@ -125,7 +126,7 @@ fn write_entries(key: &Path, target: Target, path: &Path) -> anyhow::Result<()> 
 
 impl Way {
     fn connect(&self) -> anyhow::Result<Client<Wire>> {
-        let keys = Keys::new(&keyfile::read(&self.key)?);
+        let keys = Keys::new(&read_secret(&self.key)?);
         let interface = Interface::by_name(&self.wire)?;
         let options = PacketOptions {
             ethertype: Some(sealed::ETHERTYPE),

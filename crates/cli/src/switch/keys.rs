@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use planecrypt_control::{Deployment, KeyFile, Sealing};
-use planecrypt_io::keyfile;
 
 use super::Place;
 use crate::outcome::{print, warn};
+use crate::secrets::warn_if_exposed;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -140,15 +140,6 @@ fn remove(deployment: &mut Deployment, ids: &[u16]) -> anyhow::Result<()> {
     deployment.remove_keys(ids)?;
     ids.iter()
         .try_for_each(|id| print(format_args!("removed key {id}")))
-}
-
-fn warn_if_exposed(file: &Path) {
-    if keyfile::is_exposed(file) {
-        warn(format_args!(
-            "warning: other users can read {}; `chmod 600` it",
-            file.display()
-        ));
-    }
 }
 
 #[derive(clap::Args)]

@@ -9,8 +9,9 @@ use planecrypt_wire::ethernet::Address;
 use planecrypt_xdp::{Digest, Function, Options};
 
 use super::{Rules, read_table};
-use crate::digest::{Settings, read_secret};
+use crate::digest::Settings;
 use crate::outcome::warn;
+use crate::secrets::read_secret;
 
 #[derive(clap::Args)]
 #[command(

@@ -16,8 +16,8 @@ use planecrypt_xdp::{Attachment, DeviceTable, Software};
 use zeroize::Zeroizing;
 
 use self::rules::Rules;
-use crate::digest::{read_secret, warn_if_exposed};
 use crate::outcome::{Outcome, warn, write};
+use crate::secrets::{read_secret, warn_if_exposed};
 
 const MAX_TABLE_LEN: u64 = 2 << 30;
 
