@@ -67,7 +67,7 @@ pub fn write(path: &Path, text: &str) -> Result<(), Error> {
     let mut output = Output::create(path, Access::Private)?;
     let written = output.write_all(text.as_bytes());
     written.map_err(|error| Error::file(path, error))?;
-    Ok(output.commit()?)
+    Ok(output.commit_durably()?)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {

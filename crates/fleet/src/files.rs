@@ -26,7 +26,7 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     output
         .write_all(bytes)
         .with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(output.commit()?)
+    Ok(output.commit_durably()?)
 }
 
 /// Waits until a file's content, or a directory's names, are on the disk.

@@ -227,7 +227,7 @@ impl Import {
             write_tickets(&tickets, &mut output)
                 .with_context(|| format!("cannot write {}", output.name()))?;
             written = self.tokens.filter(|_| output.is_atomic());
-            Ok(output.commit()?)
+            Ok(output.commit_durably()?)
         });
         if let (Err(_), Some(path)) = (&added, written) {
             // Those tokens admit nobody, and would stand in the way of a second try.

@@ -159,6 +159,6 @@ impl Args {
 fn write_secrets<T>(path: &Path, write: impl FnOnce(&mut Output) -> Result<T>) -> Result<T> {
     let mut output = Output::create(path, Access::Private)?;
     let value = write(&mut output).with_context(|| format!("cannot write {}", output.name()))?;
-    output.commit()?;
+    output.commit_durably()?;
     Ok(value)
 }
