@@ -160,3 +160,24 @@ fn every_link_leads_to_a_file_and_a_heading() {
         }
     }
 }
+
+#[test]
+fn every_test_that_holds_a_security_rule_exists() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let page = fs::read_to_string(root.join("docs/security-checks.md")).unwrap();
+    let (rules, _) = page.split_once("## Fuzzing").unwrap();
+    let rows = rules.lines().filter(|line| line.starts_with('|'));
+    let names: Vec<_> = rows
+        .flat_map(|row| row.split('`').skip(1).step_by(2))
+        .collect();
+    assert!(names.len() > 40);
+    let functions = shell(
+        &root,
+        "grep -rhoE --include='*.rs' 'fn [a-z_0-9]+\\(\\)' crates",
+    )
+    .stdout;
+    let functions = String::from_utf8(functions).unwrap();
+    for name in names {
+        assert!(functions.contains(&format!("fn {name}()")), "{name}");
+    }
+}
