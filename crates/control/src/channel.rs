@@ -5,15 +5,18 @@ use std::io;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
+use hyper_util::rt::TokioIo;
 use prost::Message;
+use tokio::net::TcpStream;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_stream::{Stream, StreamExt};
 use tonic::client::Grpc;
-use tonic::codegen::http::uri::{Authority, PathAndQuery};
+use tonic::codegen::http::uri::{Authority, PathAndQuery, Uri};
 use tonic::{Code, Request, Status, Streaming, transport};
 use tonic_prost::ProstCodec;
+use tower::Service;
 
 use crate::proto::rpc::{self, Empty};
 use crate::{Endpoint, Error};
@@ -29,7 +32,7 @@ pub const MAX_MESSAGE_BYTES: usize = 512 << 20;
 pub struct Channel {
     grpc: Grpc<transport::Channel>,
     address: String,
-    /// A silent stream. It ends with the connection, which would otherwise be remade unseen.
+    /// A silent stream. It ends with the connection.
     lifeline: JoinHandle<()>,
     runtime: Runtime,
 }
@@ -49,7 +52,7 @@ impl Channel {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let (target, deadline) = (target(endpoint)?, Instant::now() + CONNECT_PATIENCE);
         let channel = loop {
-            match runtime.block_on(target.connect()) {
+            match runtime.block_on(target.connect_with_connector(only_once(&address))) {
                 Ok(channel) => break channel,
                 Err(error) if is_refused(&error) && Instant::now() < deadline => {
                     std::thread::sleep(RETRY_INTERVAL)
@@ -228,6 +231,24 @@ where
         .streaming(requests, path, ProstCodec::default())
         .await?
         .into_inner())
+}
+
+/// Makes one connection. The transport would remake a lost one unseen, and work that was planned
+/// for one start of a switch would then go on in the next, with nonces that have been used.
+fn only_once(
+    address: &str,
+) -> impl Service<Uri, Response = TokioIo<TcpStream>, Error = io::Error, Future: Send> + Send + use<>
+{
+    let mut unused = Some(address.to_owned());
+    tower::service_fn(move |_| {
+        let address = unused.take();
+        async move {
+            let address = address.ok_or_else(|| io::Error::other("the connection was lost"))?;
+            let stream = TcpStream::connect(address).await?;
+            stream.set_nodelay(true)?;
+            Ok(TokioIo::new(stream))
+        }
+    })
 }
 
 fn target(endpoint: &Endpoint) -> Result<transport::Endpoint, Error> {

@@ -2,11 +2,17 @@
 
 use std::fs;
 
+use planecrypt_compiler::Entry;
+use planecrypt_control::{Changed, Endpoint, Protocol, Switch};
 use planecrypt_net::Batch;
 
 use crate::lab::{ADDRESS, CABLES, Lab, PATIENCE, on_both};
 
-on_both!(a_write_from_before_a_restart_is_not_applied_after_it);
+on_both!(
+    a_write_from_before_a_restart_is_not_applied_after_it,
+    a_retired_epoch_is_never_restored,
+    work_begun_before_a_restart_does_not_go_on_after_it
+);
 
 const WAY: &str = "--key a.key --wire h1 --timeout 20s";
 
@@ -54,4 +60,35 @@ fn a_write_from_before_a_restart_is_not_applied_after_it(lab: Lab) {
         "switch load out --p4runtime {ADDRESS} --entries replies.json"
     ));
     lab.succeeds("switch read --key a.key --wire h0 --timeout 20s 5");
+}
+
+fn connect() -> Switch {
+    Switch::connect(&Endpoint::new(Protocol::P4Runtime, ADDRESS.to_owned())).unwrap()
+}
+
+fn a_retired_epoch_is_never_restored(lab: Lab) {
+    let _switch = lab.start();
+    lab.load("in-band", "v1model");
+    let [_, another] = Entry::in_band_epoch(7);
+    for epochs in [&[][..], &[another]] {
+        let replace = || connect().replace(&["epochs"], epochs, Changed::Reinserted);
+        lab.host.enter(replace).unwrap();
+        let (code, _, said) = lab.run("switch restore out");
+        assert!(code == Some(2) && said.contains("switch load"), "{said}");
+    }
+}
+
+fn work_begun_before_a_restart_does_not_go_on_after_it(lab: Lab) {
+    let first = lab.start();
+    lab.load("in-band", "v1model");
+    lab.host.enter(|| {
+        let mut stalled = connect();
+        assert_eq!(stalled.entry_count("epochs").unwrap(), 1);
+        drop(first);
+        let _second = lab.start();
+        lab.succeeds("switch restore out");
+        for _ in 0..3 {
+            assert!(stalled.entry_count("epochs").is_err());
+        }
+    });
 }

@@ -109,7 +109,11 @@ fn the_oldest_key_seals_until_it_is_removed(lab: Lab) {
     lab.succeeds("switch key remove out a.key");
     assert!(!lab.path("out/sessions/a.key").exists());
     seals(&lab, "--key out/sessions/b.key");
-    lab.succeeds("switch key remove out b.key");
+    fs::rename(lab.path("b.key"), lab.path("c.key")).unwrap();
+    lab.succeeds("switch key add out c.key");
+    assert!(!lab.path("out/sessions/b.key").exists());
+    seals(&lab, "--key out/sessions/c.key");
+    lab.succeeds("switch key remove out c.key");
     lab.drops("plain", "unknown_key");
 }
 

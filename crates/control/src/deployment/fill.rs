@@ -87,28 +87,26 @@ impl Deployment {
     fn keep_start(&self, switch: &mut Switch, secrets: &[Secret]) -> Result<Start, Error> {
         let start = match self.present_start(switch)? {
             Some(start) => start,
-            None => self.begin_start(secrets)?,
+            None => {
+                let start = self.begin_start(secrets)?;
+                // Before the stream ids, which mark the start as begun. It is never installed again.
+                if keying::has_channel(&self.folder.program) {
+                    let [announcement, current] = Entry::in_band_epoch(start.epoch());
+                    switch.replace(&["epochs"], &[current], Changed::Reinserted)?;
+                    switch.install(&[announcement])?;
+                }
+                start
+            }
         };
         start.keep_streams(switch, keying::pipes(&self.folder.program))?;
-        if keying::has_channel(&self.folder.program) {
-            let [announcement, current] = Entry::in_band_epoch(start.epoch());
-            switch.replace(&["epochs"], &[current], Changed::Reinserted)?;
-            switch.install(&[announcement])?;
-        }
         Ok(start)
     }
 
     /// The record of the start that the switch is in, or none if it has just started.
     pub(super) fn present_start(&self, switch: &mut Switch) -> Result<Option<Start>, Error> {
-        let (record, has_senders) = (
-            Start::read(&self.folder.path),
-            keying::suite(&self.folder.program).is_some(),
-        );
-        match start::standing(
-            record.as_ref().ok().and_then(Option::as_ref),
-            switch,
-            has_senders,
-        )? {
+        let record = Start::read(&self.folder.path);
+        let start = record.as_ref().ok().and_then(Option::as_ref);
+        match start::standing(start, switch, &self.folder.program)? {
             Standing::Fresh => Ok(None),
             Standing::Present => record,
             Standing::Unknown => {

@@ -117,7 +117,15 @@ impl Deployment {
             // The failure to add it is the one worth reporting.
             let _ = session::withdraw(&self.folder.path, file);
         }
-        result.map(|()| id)
+        result?;
+        // The key had another name, under which hosts would find a session that is kept no more.
+        let renamed = same
+            .iter()
+            .filter(|old| old.file.file_name() != file.file_name());
+        for old in renamed.filter(|_| self.has_sessions()) {
+            session::withdraw(&self.folder.path, &old.file)?;
+        }
+        Ok(id)
     }
 
     /// Checks that a session for `file` can stand beside those of `others`.

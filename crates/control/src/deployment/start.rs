@@ -6,12 +6,12 @@
 
 use std::path::{Path, PathBuf};
 
-use planecrypt_compiler::{Entry, SENDERS};
+use planecrypt_compiler::{Entry, Program, SENDERS};
 use serde::{Deserialize, Serialize};
 
 use crate::error::random;
 use crate::files::{read_json, write_json};
-use crate::{Error, Switch};
+use crate::{Error, Switch, keying};
 
 const VERSION: u32 = 1;
 /// A stream is replaced halfway to the end of its count.
@@ -44,7 +44,7 @@ pub enum Standing {
     Fresh,
     /// It is in this start.
     Present,
-    /// It is in another, or has senders that the record has lost.
+    /// It is in another, or has senders or an epoch that the record lacks.
     Unknown,
 }
 
@@ -133,23 +133,27 @@ impl Start {
 pub fn standing(
     start: Option<&Start>,
     switch: &mut Switch,
-    has_senders: bool,
+    program: &Program,
 ) -> Result<Standing, Error> {
     let streams = streams(switch)?;
     if streams.is_empty() {
         return Ok(Standing::Fresh);
     }
-    Ok(
-        match start.filter(|start| streams.iter().all(|it| start.owns(&it.id))) {
-            // Given another slot, a sender that we had forgotten could have its frames replayed.
-            Some(start)
-                if !has_senders || switch.holds_only("senders", &start.sender_entries())? =>
-            {
-                Standing::Present
-            }
-            _ => Standing::Unknown,
-        },
-    )
+    let Some(start) = start.filter(|start| streams.iter().all(|it| start.owns(&it.id))) else {
+        return Ok(Standing::Unknown);
+    };
+    // Given another slot, a sender that we had forgotten could have its frames replayed.
+    let has_lost_senders = keying::suite(program).is_some()
+        && !switch.holds_only("senders", &start.sender_entries())?;
+    // Given its old epoch back, the switch could commit recorded requests again.
+    let [_, epoch] = Entry::in_band_epoch(start.epoch());
+    let has_left_epoch = keying::has_channel(program)
+        && (switch.rows("epochs")?.is_empty() || !switch.holds_only("epochs", &[epoch])?);
+    Ok(if has_lost_senders || has_left_epoch {
+        Standing::Unknown
+    } else {
+        Standing::Present
+    })
 }
 
 /// Whether a stream needs replacing, as far as the protocol can tell.
