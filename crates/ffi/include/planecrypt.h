@@ -89,8 +89,8 @@ void planecrypt_secret_free(planecrypt_secret *secret);
 
 /* ---- Functions ---- */
 
-/* Threads that share a function take turns, so for speed give each its own. A sealer or an
- * encrypter fails in a child process after fork(), where it would repeat its parent's nonces. */
+/* Threads that share a function take turns, so for speed give each its own. A function fails
+ * in a child process after fork(), where it would repeat its parent's nonces or admit replays. */
 typedef struct planecrypt_function planecrypt_function;
 
 /* Each direction has its own key, so that no frame can be reflected to its sender. */

@@ -1,7 +1,6 @@
 //! `planecrypt_function`: making the ciphers, and running any function.
 
 use std::ffi::c_int;
-use std::process;
 use std::sync::Mutex;
 
 use planecrypt_engine::{
@@ -12,6 +11,7 @@ use planecrypt_primitives::{Aead, Kernel, Stream};
 use crate::arguments::{self, Text, required};
 use crate::error::{Result, construct, guard};
 use crate::frame::{self, CFrame};
+use crate::process::Process;
 use crate::verdict;
 
 /// The link type of every frame that crosses the API.
@@ -21,8 +21,9 @@ type Body = dyn FnMut(&mut [Frame<'_>], &mut [i32]) + Send;
 
 pub struct Function {
     body: Mutex<Box<Body>>,
-    /// The only process that may run it, if it makes nonces.
-    owner: Option<u32>,
+    /// The only process that may run it. A copy would repeat nonces or admit replays, and may have
+    /// been made while another thread held the lock.
+    owner: Process,
 }
 
 impl Function {
@@ -30,18 +31,13 @@ impl Function {
     pub fn new(body: impl FnMut(&mut [Frame<'_>], &mut [i32]) + Send + 'static) -> Self {
         Self {
             body: Mutex::new(Box::new(body)),
-            owner: None,
+            owner: Process::current(),
         }
     }
 
-    fn making_nonces(self) -> Self {
-        let owner = Some(process::id());
-        Self { owner, ..self }
-    }
-
     fn apply(&self, frames: &mut [CFrame]) -> Result<()> {
-        if self.owner.is_some_and(|owner| owner != process::id()) {
-            return Err("the function would repeat nonces after fork(); make a new one".into());
+        if self.owner != Process::current() {
+            return Err("a function cannot be used after fork(); make a new one".into());
         }
         let mut body =
             (self.body.lock()).map_err(|_| "the function failed before; make a new one")?;
@@ -60,7 +56,7 @@ extern "C" fn planecrypt_new_sealer(
         let suite = suite.parse("suite")?.unwrap_or(Aead::ChaCha20Poly1305);
         let key = required(secret, "secret")?.seal_key(suite, arguments::direction(direction)?);
         let mut sealer = Sealer::new(Kernel::best(), key)?;
-        Ok(Function::new(move |frames, _| sealer.seal(frames)).making_nonces())
+        Ok(Function::new(move |frames, _| sealer.seal(frames)))
     })
 }
 
@@ -93,7 +89,7 @@ extern "C" fn planecrypt_new_encrypter(secret: Option<&Secret>, cipher: Text) ->
         let cipher = cipher.parse("cipher")?.unwrap_or(Stream::ChaCha20);
         let key = required(secret, "secret")?.cipher_key(cipher);
         let mut encrypter = Encrypter::new(Kernel::best(), key)?;
-        Ok(Function::new(move |frames, _| encrypter.encrypt(frames)).making_nonces())
+        Ok(Function::new(move |frames, _| encrypter.encrypt(frames)))
     })
 }
 

@@ -8,6 +8,7 @@ mod digester;
 mod error;
 mod frame;
 mod function;
+mod process;
 mod secret;
 mod verdict;
 

@@ -172,21 +172,22 @@ static void bad_arguments_are_explained(void)
     planecrypt_secret_free(NULL);
 }
 
-static void a_child_cannot_repeat_nonces(void)
+static void a_child_cannot_use_its_parents_functions(void)
 {
-    planecrypt_function *senders[] = {planecrypt_new_sealer(secret, NULL, PLANECRYPT_FORWARD),
-                                      planecrypt_new_encrypter(secret, NULL)};
-    for (int i = 0; i < 2; i++) {
+    planecrypt_function *functions[] = {planecrypt_new_sealer(secret, NULL, PLANECRYPT_FORWARD),
+                                        planecrypt_new_encrypter(secret, NULL),
+                                        planecrypt_new_opener(secret, PLANECRYPT_FORWARD, 64)};
+    for (int i = 0; i < 3; i++) {
         load("plain");
         pid_t child = fork();
         if (child == 0) {
-            assert(planecrypt_apply(senders[i], frames, COUNT) == -1);
+            assert(planecrypt_apply(functions[i], frames, COUNT) == -1);
             assert(dropped(0, PLANECRYPT_FAILED) && refused(NULL, "fork"));
             _exit(0);
         }
         int status;
         assert(waitpid(child, &status, 0) == child && status == 0);
-        run(senders[i]);
+        run(functions[i]);
     }
 }
 
@@ -231,7 +232,7 @@ int main(void)
     digest();
     bad_frames_spare_the_rest();
     bad_arguments_are_explained();
-    a_child_cannot_repeat_nonces();
+    a_child_cannot_use_its_parents_functions();
     key_files();
     a_negative_count_is_refused();
     planecrypt_secret_free(secret);
