@@ -1,8 +1,8 @@
 # `make test` drives the simulator with finsy, a P4Runtime client that we did not write.
 
-FINSY := $(abspath target/finsy)
+FINSY := target/finsy
 
-test: export PLANECRYPT_FINSY_PYTHON ?= $(FINSY)/bin/python3
+test: export PLANECRYPT_FINSY_PYTHON ?= $(CURDIR)/$(FINSY)/bin/python3
 test: $(if $(shell command -v p4c-bm2-ss),$(FINSY)/installed)
 
 # Without it, the test says that it is skipped.

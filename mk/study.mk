@@ -20,11 +20,11 @@ $(STUDY)/debian/%:
 $(STUDY)/debian/dpdk: PACKAGES = libdpdk-dev
 $(STUDY)/debian/open-vswitch: PACKAGES = openvswitch-common openvswitch-switch
 
-STUDY_DPDK = $(abspath $(STUDY)/debian/dpdk/usr)
-STUDY_FORWARDER = $(MAKE) -s -B -C examples/dpdk OUTPUT=$(abspath $(STUDY)/forwarder) \
-    DPDK_CFLAGS="$(addprefix -isystem ,$(wildcard $(STUDY_DPDK)/include/dpdk $(STUDY_DPDK)/include/*/dpdk)) \
+STUDY_DPDK = $(STUDY)/debian/dpdk/usr
+STUDY_FORWARDER = $(MAKE) -s -B -C examples/dpdk OUTPUT=../../$(STUDY)/forwarder \
+    DPDK_CFLAGS="$(addprefix -isystem ../../,$(wildcard $(STUDY_DPDK)/include/dpdk $(STUDY_DPDK)/include/*/dpdk)) \
         -include rte_config.h -march=native" \
-    PLANECRYPT_CFLAGS=-I$(abspath crates/ffi/include)
+    PLANECRYPT_CFLAGS=-I../../crates/ffi/include
 
 study:
 	@scripts/setup build digest.bench
@@ -43,7 +43,7 @@ $(STUDY)/forwarder: $(STUDY)/debian/dpdk ffi
 lint: lint-dpdk
 
 lint-dpdk:
-	@scripts/setup digest.lint
+	@scripts/setup core.build digest.lint
 	@if $(MAKE) -s $(STUDY)/debian/dpdk; then $(MAKE) -s $(STUDY)/forwarder.linted; \
 	else echo "SKIPPED the lint of examples/dpdk: Debian's libdpdk-dev cannot be fetched" >&2; fi
 
