@@ -1,7 +1,7 @@
 //! P4 text: checked, and if it is a program, run.
 
 use planecrypt_compiler::{File, Spec, Target, generate};
-use planecrypt_p4sim::{Options, Program, Switch, Undefined};
+use planecrypt_p4sim::{Error, Options, Program, Switch, Undefined};
 use planecrypt_wire::digest::sample::Sample;
 
 pub fn run(input: &[u8]) {
@@ -11,7 +11,7 @@ pub fn run(input: &[u8]) {
     };
     let program = match Program::parse("input.p4", &String::from_utf8_lossy(input), &options) {
         Ok(program) => program,
-        Err(error) => return assert!(error.to_string().contains(".p4:"), "{error}"),
+        Err(error) => return assert!(matches!(error, Error::Program { line: 1.., .. }), "{error}"),
     };
     let mut switch = Switch::new(program);
     switch.set_undefined(Undefined::Junk);
