@@ -41,3 +41,25 @@ pub fn hex(flag: &str, text: &str) -> anyhow::Result<Zeroizing<Vec<u8>>> {
     hex::decode_to_slice(&*digits, &mut bytes)?;
     Ok(bytes)
 }
+
+/// Reads an Ethernet address, with colons, hyphens or dots between its digits.
+#[cfg(any(feature = "control", feature = "xdp"))]
+pub fn address(text: &str) -> Result<planecrypt_wire::ethernet::Address, &'static str> {
+    let mut address = [0; 6];
+    hex::decode_to_slice(text.trim().replace([':', '-', '.'], ""), &mut address)
+        .map_err(|_| "expected an Ethernet address, such as 02:00:00:00:00:01")?;
+    Ok(address)
+}
+
+/// Reads a multicast group's number and its ports.
+#[cfg(feature = "switch")]
+pub fn multicast_group(text: &str) -> Result<(u16, Vec<u16>), &'static str> {
+    let read = |(group, ports): (&str, &str)| {
+        let ports = ports.split(',').map(|port| port.trim().parse().ok());
+        let ports = ports.collect::<Option<_>>()?;
+        Some((group.trim().parse().ok().filter(|group| *group > 0)?, ports))
+    };
+    text.split_once('=')
+        .and_then(read)
+        .ok_or("expected a group from 1 up and its ports, as in 1=2,3,4")
+}

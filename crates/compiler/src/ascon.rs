@@ -199,9 +199,6 @@ impl Spec {
     }
 
     pub(crate) fn ascon_payload(&self) -> Result<usize, Error> {
-        if self.devices.is_some() {
-            return Err(Error::Inapplicable("only attest has a device table"));
-        }
         // A Tofino's containers must hold all the bytes that the parser passes over, and at the most
         // they hold little else.
         let (usual, most) = if self.target == Target::Tofino {

@@ -39,6 +39,9 @@ pub fn generate(spec: &Spec) -> Result<Program, Error> {
             "only Ascon's rounds a pass can be chosen",
         ));
     }
+    if spec.devices.is_some() && !matches!(spec.function, Function::Attest(_)) {
+        return Err(Error::Inapplicable("only attest has a device table"));
+    }
     let mut program = match spec.function {
         Function::Cipher(cipher) => emit::cipher::program(spec, cipher)?,
         Function::Attest(mode) => emit::attest::program(spec, mode)?,

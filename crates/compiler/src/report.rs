@@ -61,12 +61,14 @@ pub struct Report {
 }
 
 impl Report {
+    /// The cost of a payload of `bytes`, unless the program drops it.
+    pub fn passes_for(&self, bytes: usize) -> Option<&Passes> {
+        let fits = |passes: &&Passes| (1..=passes.bytes).contains(&bytes);
+        self.passes.iter().find(fits)
+    }
+
     /// The recirculations for a payload of `bytes`, unless the program drops it.
     pub fn recirculations(&self, bytes: usize) -> Option<usize> {
-        let fitting = self
-            .passes
-            .iter()
-            .find(|passes| (1..=passes.bytes).contains(&bytes));
-        fitting.map(|passes| passes.recirculations)
+        self.passes_for(bytes).map(|passes| passes.recirculations)
     }
 }

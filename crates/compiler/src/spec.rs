@@ -148,9 +148,6 @@ impl Spec {
     }
 
     pub(crate) fn payload_limit(&self, cipher: Stream) -> Result<usize, Error> {
-        if self.devices.is_some() {
-            return Err(Error::Inapplicable("only attest has a device table"));
-        }
         // Interleaved states leave no containers for the blocks that an earlier set encrypted.
         let most = match cipher.interleaved_blocks() {
             lanes @ 2.. if self.target.chip().is_some() => lanes * BLOCK_LEN,
@@ -166,7 +163,7 @@ impl Spec {
 
     pub(crate) fn device_limit(&self, mode: AttestMode) -> Result<usize, Error> {
         if self.max_payload.is_some() {
-            return Err(Error::Inapplicable("only a cipher has a longest payload"));
+            return Err(Error::Inapplicable("a verifier has no longest payload"));
         }
         let on_a_tofino = match mode {
             AttestMode::Bound => 100_000,

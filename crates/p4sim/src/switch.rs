@@ -118,13 +118,6 @@ impl Switch {
         Ok(())
     }
 
-    /// Chooses the port of `copy_to_cpu`. It starts as 320 on Tofino and 0 on Tofino 2.
-    pub fn set_cpu_port(&mut self, port: u16) -> Result<(), Error> {
-        check_ports([port])?;
-        self.state.cpu_port = port;
-        Ok(())
-    }
-
     /// Gives a multicast group its members, each a port and a replication id.
     pub fn set_multicast_group(&mut self, group: u16, members: &[(u16, u16)]) -> Result<(), Error> {
         check_ports(members.iter().map(|(port, _)| *port))?;

@@ -16,11 +16,6 @@ impl Value {
         Self(BigUint::from_bytes_be(bytes))
     }
 
-    /// The number that `digits` spell in `radix`, which is from 2 to 36.
-    pub fn from_digits(digits: &str, radix: u32) -> Option<Self> {
-        BigUint::parse_bytes(digits.as_bytes(), radix).map(Self)
-    }
-
     /// The number, if it fits.
     pub fn to_u128(&self) -> Option<u128> {
         u128::try_from(&self.0).ok()

@@ -24,11 +24,7 @@ pub struct Cost {
 impl Cost {
     /// The cost of a payload of `bytes` in a generated program.
     pub fn of(report: &Report, bytes: usize) -> Result<Self, Error> {
-        let fitting = report
-            .passes
-            .iter()
-            .find(|passes| (1..=passes.bytes).contains(&bytes));
-        let passes = fitting.ok_or(Error::Size {
+        let passes = report.passes_for(bytes).ok_or(Error::Size {
             program: report.program,
             longest: report.max_payload,
             bytes,

@@ -51,8 +51,8 @@ pub struct Arguments {
     #[arg(long, value_name = "PORT,...", value_delimiter = ',')]
     recirculation_ports: Vec<u16>,
     /// A multicast group; may be repeated
-    #[arg(long, value_name = "GROUP=PORT,...", value_parser = multicast_group)]
-    multicast: Vec<Group>,
+    #[arg(long, value_name = "GROUP=PORT,...", value_parser = crate::values::multicast_group)]
+    multicast: Vec<(u16, Vec<u16>)>,
     /// Show every pass of the Nth frame, counting from 1
     #[arg(long, value_name = "N")]
     trace: Option<NonZero<u64>>,
@@ -64,19 +64,6 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     source: Source,
-}
-
-/// A group's number, and its ports with their replication ids.
-type Group = (u16, Vec<(u16, u16)>);
-
-fn multicast_group(text: &str) -> anyhow::Result<Group> {
-    let (group, ports) = text
-        .split_once('=')
-        .context("expected a group and its ports, such as 1=2,3")?;
-    let members = ports
-        .split(',')
-        .map(|port| port.trim().parse().map(|port| (port, 0)));
-    Ok((group.trim().parse()?, members.collect::<Result<_, _>>()?))
 }
 
 impl Arguments {
@@ -125,9 +112,10 @@ impl Arguments {
         switch.set_recirculation_ports(
             &[switch.recirculation_ports(), &self.recirculation_ports].concat(),
         )?;
-        self.multicast
-            .iter()
-            .try_for_each(|(group, members)| switch.set_multicast_group(*group, members))?;
+        for (group, ports) in &self.multicast {
+            let members: Vec<_> = ports.iter().map(|&port| (port, 0)).collect();
+            switch.set_multicast_group(*group, &members)?;
+        }
 
         let beside = Some(self.program.with_file_name("entries.json"))
             .filter(|path| self.entries.is_empty() && path.is_file());

@@ -59,7 +59,7 @@ pub struct Way {
     #[arg(long, value_name = "IFACE")]
     wire: String,
     /// The destination of the requests
-    #[arg(long, value_name = "MAC", default_value = "02:00:00:00:00:02", value_parser = address)]
+    #[arg(long, value_name = "MAC", default_value = "02:00:00:00:00:02", value_parser = crate::values::address)]
     to: Address,
     /// How long to wait for a reply before each of eight tries
     #[arg(long, value_name = "TIME", default_value = "250ms", value_parser = humantime::parse_duration)]
@@ -189,11 +189,4 @@ fn assignment(text: &str) -> anyhow::Result<(usize, u32)> {
         .split_once('=')
         .context("expected REGISTER=VALUE, such as 5=0x1f")?;
     Ok((register(left)?, number(right)?))
-}
-
-fn address(text: &str) -> anyhow::Result<Address> {
-    let bytes = hex::decode(text.replace([':', '-', '.'], ""))
-        .ok()
-        .and_then(|bytes| bytes.try_into().ok());
-    bytes.context("expected a hardware address, such as 02:00:00:00:00:02")
 }

@@ -34,7 +34,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     entries: Option<PathBuf>,
     /// Make a multicast group, as in 1=2,3,4. Repeat it for each group
-    #[arg(long = "group", value_name = "N=PORT,...", value_parser = parse_group)]
+    #[arg(long = "group", value_name = "N=PORT,...", value_parser = crate::values::multicast_group)]
     groups: Vec<(u16, Vec<u16>)>,
     /// Keep the program that is running, which is your own with DIR's block in it
     #[arg(long)]
@@ -51,19 +51,6 @@ pub struct Arguments {
     )]
     #[arg(value_parser = PossibleValuesParser::new(["10", "25", "40", "50", "100", "200", "400"]).try_map(|it| it.parse::<u32>()))]
     loopback_speed: u32,
-}
-
-fn parse_group(text: &str) -> Result<(u16, Vec<u16>), &'static str> {
-    let read = |(group, ports): (&str, &str)| {
-        let ports = ports
-            .split(',')
-            .map(|port| port.trim().parse().ok())
-            .collect::<Option<_>>()?;
-        Some((group.trim().parse().ok().filter(|group| *group > 0)?, ports))
-    };
-    text.split_once('=')
-        .and_then(read)
-        .ok_or("expected a group from 1 up and its ports, as in 1=2,3,4")
 }
 
 impl Arguments {

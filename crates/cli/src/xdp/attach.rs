@@ -50,7 +50,7 @@ enum Choice {
         #[arg(value_parser = PossibleValuesParser::new(Aead::NAMES).try_map(|it| it.parse::<Aead>()))]
         suite: Aead,
         /// The Ethernet address that sealed frames go to
-        #[arg(long, value_name = "MAC", default_value = "ff:ff:ff:ff:ff:ff", value_parser = address)]
+        #[arg(long, value_name = "MAC", default_value = "ff:ff:ff:ff:ff:ff", value_parser = crate::values::address)]
         peer: Address,
     },
     /// Check and decrypt sealed frames, and drop forged, replayed and unsealed ones
@@ -126,13 +126,6 @@ impl Keys {
             .map(|&suite| secret.seal_key(suite, direction))
             .collect())
     }
-}
-
-fn address(text: &str) -> Result<Address, &'static str> {
-    let mut address = Address::default();
-    hex::decode_to_slice(text.trim().replace([':', '-', '.'], ""), &mut address)
-        .map_err(|_| "expected an Ethernet address, such as 02:00:00:00:00:01")?;
-    Ok(address)
 }
 
 impl Choice {

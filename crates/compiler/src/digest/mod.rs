@@ -82,9 +82,7 @@ fn payload_limit(spec: &Spec) -> Result<usize, Error> {
     if spec.target.chip().is_some() {
         return Err(Error::Inapplicable("digest is generated for v1model only"));
     }
-    if spec.devices.is_some() {
-        return Err(Error::Inapplicable("only attest has a device table"));
-    }
+
     match spec.max_payload.unwrap_or(USUAL_PAYLOAD) {
         value @ DIGEST_LEN..=MOST_PAYLOAD => Ok(value),
         value => Err(Error::OutOfRange {
