@@ -54,7 +54,7 @@ enum Command {
         mode: Mode,
     },
     /// Run the controller
-    Serve(daemons::Serve),
+    Serve(Box<daemons::Serve>),
     /// Run a verifier between a controller and its devices
     Verifier(daemons::Verifier),
     /// Show the fleet, or one device; exit 1 unless every device that is not revoked is trusted

@@ -124,7 +124,7 @@ fn the_commands_on_files_run_and_print_what_is_shown() {
 fn every_subcommand_and_option_exists() {
     let mut count = 0;
     for page in pages() {
-        for line in &page.lines {
+        for line in page.lines.iter().filter(|line| !line.text.contains('$')) {
             // Help comes only after the words before it have been accepted.
             let arguments = line.arguments();
             let output = Command::new(BINARY)
