@@ -67,7 +67,7 @@ fn a_bad_spec_is_refused_with_its_cause() {
             "attest",
             Target::Tofino,
             |s| s.max_payload = Some(5),
-            "only a cipher",
+            "no longest payload",
         ),
         (
             "attest",
