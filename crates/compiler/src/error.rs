@@ -27,6 +27,14 @@ pub enum Error {
     /// A recirculation port is named twice.
     #[error("recirculation port {0} is named twice")]
     RepeatedPort(u16),
+    /// The chip has no such port, or none that frames can go round by.
+    #[error("{target} cannot recirculate by port {port}: {choice}", choice = choice(*.target))]
+    NoSuchPort {
+        /// What was asked for.
+        port: u16,
+        /// The chip.
+        target: Target,
+    },
     /// The spec has a setting that this program or target has no use for.
     #[error("{0}")]
     Inapplicable(&'static str),
@@ -36,6 +44,18 @@ pub enum Error {
     /// The text is not an entries file that this version can read.
     #[error("not an entries file: {0}")]
     BadEntries(String),
+}
+
+fn choice(target: Target) -> String {
+    let Some(chip) = target.chip() else {
+        return "it has no recirculation ports".into();
+    };
+    format!(
+        "choose from {}, or front ports ({} to {}, plus 128 for each pipe)",
+        list(chip.internal_ports),
+        chip.front_ports.start,
+        chip.front_ports.end - 1
+    )
 }
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {

@@ -140,6 +140,7 @@ impl Spec {
                 0,
                 usize::from(PORTS) - 1,
             )?;
+            self.target.needs_loopback(port)?;
             if ports[..index].contains(&port) {
                 return Err(Error::RepeatedPort(port));
             }

@@ -1,6 +1,6 @@
 //! The targets, and what a pass through each one can do.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::Range, str::FromStr};
 
 use crate::Error;
 
@@ -26,6 +26,19 @@ impl Target {
             Self::Tofino => "tofino",
             Self::Tofino2 => "tofino2",
             Self::V1model => "v1model",
+        }
+    }
+
+    /// Whether frames that go round by `port` need it put in loopback, as a front port does. A port
+    /// that can never take them is an error.
+    #[doc(hidden)]
+    pub fn needs_loopback(self, port: u16) -> Result<bool, Error> {
+        match self.chip() {
+            Some(chip) if chip.internal_ports.contains(&port) => Ok(false),
+            Some(chip) if port < PORTS && chip.front_ports.contains(&(port % PIPE_PORTS)) => {
+                Ok(true)
+            }
+            _ => Err(Error::NoSuchPort { port, target: self }),
         }
     }
 
@@ -80,10 +93,16 @@ pub(crate) struct Chip {
     pub egress_depth: Option<usize>,
     /// A port of the first pipe that recirculates without being set up to.
     pub recirculation_port: u16,
+    /// Every port that does so on a chip with four pipes. The driver adds these and no others: the
+    /// numbers between them are their lanes, or lead to the CPU.
+    pub internal_ports: &'static [u16],
+    /// The ports with a MAC, numbered within their pipe.
+    pub front_ports: Range<u16>,
 }
 
 /// Port numbers have nine bits on every target; the top two name the pipe on a Tofino.
 pub(crate) const PORTS: u16 = 512;
+const PIPE_PORTS: u16 = 128;
 
 const TOFINO: Chip = Chip {
     include: "tna.p4",
@@ -93,6 +112,8 @@ const TOFINO: Chip = Chip {
     // 160 B, less the intrinsic metadata that comes before the frame.
     egress_depth: Some(160 - 27),
     recirculation_port: 68,
+    internal_ports: &[68, 192, 196, 324, 448, 452],
+    front_ports: 0..64,
 };
 
 const TOFINO2: Chip = Chip {
@@ -102,4 +123,8 @@ const TOFINO2: Chip = Chip {
     group_words: 12,
     egress_depth: None,
     recirculation_port: 6,
+    internal_ports: &[
+        1, 6, 128, 130, 132, 134, 256, 258, 260, 262, 384, 386, 388, 390,
+    ],
+    front_ports: 8..72,
 };

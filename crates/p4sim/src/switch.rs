@@ -151,10 +151,12 @@ impl fmt::Debug for Switch {
     }
 }
 
+/// Whether the driver of a chip with four pipes makes `port` recirculate when it starts.
 fn recirculates(target: Target, port: u16) -> bool {
     match target {
-        Target::Tofino => matches!(port % 128, 68..=71),
-        Target::Tofino2 => port % 128 == 6,
+        Target::Tofino => port % 128 == 68 || port % 256 == 192,
+        Target::Tofino2 if port < 128 => matches!(port, 1 | 6),
+        Target::Tofino2 => matches!(port % 128, 0 | 2 | 4 | 6),
         Target::V1model => false,
     }
 }

@@ -113,6 +113,34 @@ fn a_bad_spec_is_refused_with_its_cause() {
 }
 
 #[test]
+fn only_ports_that_the_driver_has_may_recirculate() {
+    for (target, good, bad) in [
+        (
+            Target::Tofino,
+            [0, 63, 68, 192, 447, 448, 452],
+            [64, 67, 69, 72, 193, 320, 511],
+        ),
+        (
+            Target::Tofino2,
+            [1, 6, 8, 71, 128, 390, 455],
+            [0, 2, 4, 7, 72, 129, 391],
+        ),
+    ] {
+        let mut spec = spec("forro6", target);
+        spec.recirculation_ports = good.to_vec();
+        assert_eq!(generate(&spec).unwrap().report.recirculation_ports, good);
+        for port in bad {
+            spec.recirculation_ports = vec![16, port];
+            let error = generate(&spec).unwrap_err().to_string();
+            assert!(
+                error.contains(&format!("by port {port}: choose")),
+                "{error}"
+            );
+        }
+    }
+}
+
+#[test]
 fn entries_survive_their_file_and_hide_their_arguments() {
     let program = program("attest", Target::V1model);
     let entry = program.device_entry(&[0xff; 16], &[0xc0ffee; 8], &[0; 8], false);

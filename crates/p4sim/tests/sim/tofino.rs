@@ -87,6 +87,14 @@ fn recirculation_is_counted_traced_and_bounded() {
 }
 
 #[test]
+fn the_chip_recirculates_by_the_ports_that_its_driver_adds() {
+    assert_eq!(
+        PLAIN.tofino().recirculation_ports(),
+        [68, 192, 196, 324, 448, 452]
+    );
+}
+
+#[test]
 fn each_pipe_has_its_own_registers_and_counters() {
     let mut switch = Parts {
         globals: "struct pair_t { bit<32> low; bit<32> high; }",

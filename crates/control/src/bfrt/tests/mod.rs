@@ -128,7 +128,7 @@ fn write_schema(compiler: &Path, source: &Path, out: &Path) {
 #[test]
 fn a_cipher_is_loaded_keyed_and_routed() {
     let Some(bench) = Bench::load("chacha20", |spec| {
-        spec.recirculation_ports = vec![68, 64, 16]
+        spec.recirculation_ports = vec![68, 192, 16]
     }) else {
         return;
     };

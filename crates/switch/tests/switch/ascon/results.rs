@@ -141,7 +141,7 @@ fn fewer_rounds_a_pass_and_more_ports_give_the_same_frames() {
     for (rounds, suite) in (1..=3).flat_map(|rounds| SUITES.map(|suite| (rounds, suite))) {
         let mut bench = Bench::new(Target::Tofino, suite, |spec| {
             (spec.rounds_per_pass, spec.max_payload) = (Some(rounds), Some(70));
-            spec.recirculation_ports = vec![68, 69, 70];
+            spec.recirculation_ports = vec![68, 16, 20];
         });
         assert_eq!(
             bench.send(&inner(70)),
