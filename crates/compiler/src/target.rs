@@ -91,6 +91,9 @@ pub(crate) struct Chip {
     pub group_words: usize,
     /// The bytes of a frame that the egress parser reaches, if that is limited.
     pub egress_depth: Option<usize>,
+    /// The shortest frame that no egress parser lengthens. The compiler makes a Tofino's read on in
+    /// steps of 11 B until it has 38 B of the frame, and a step past the end is emitted whole.
+    pub shortest_in_egress: usize,
     /// A port of the first pipe that recirculates without being set up to.
     pub recirculation_port: u16,
     /// Every port that does so on a chip with four pipes. The driver adds these and no others: the
@@ -111,6 +114,7 @@ const TOFINO: Chip = Chip {
     group_words: 16,
     // 160 B, less the intrinsic metadata that comes before the frame.
     egress_depth: Some(160 - 27),
+    shortest_in_egress: 44,
     recirculation_port: 68,
     internal_ports: &[68, 192, 196, 324, 448, 452],
     front_ports: 0..64,
@@ -122,6 +126,7 @@ const TOFINO2: Chip = Chip {
     hash_outputs: 3,
     group_words: 12,
     egress_depth: None,
+    shortest_in_egress: 0,
     recirculation_port: 6,
     internal_ports: &[
         1, 6, 128, 130, 132, 134, 256, 258, 260, 262, 384, 386, 388, 390,

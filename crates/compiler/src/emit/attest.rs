@@ -6,7 +6,7 @@ use planecrypt_wire::attest::{ETHERTYPE, OP, PROOF, REPLY_LEN};
 use super::ops::{Name, by_kind, inverse};
 use super::state::{self, slot, slot_word};
 use super::template::{Context, columns, join};
-use super::{begin, software, tofino};
+use super::{begin, shell, software, tofino};
 use crate::schedule::{Schedule, position};
 use crate::target::{Chip, Gress};
 use crate::trace::WORDS;
@@ -39,10 +39,15 @@ pub(crate) fn program(spec: &Spec, mode: AttestMode) -> Result<Program, Error> {
     context.set("ethertype", format_args!("{ETHERTYPE:#06x}"));
     context.set("devices", devices);
     context.set("rollout_devices", devices.min(ROLLOUT_DEVICES));
-    let files = match spec.target.chip() {
+    let mut files = vec![shell::main(
+        &mut context,
+        report.program,
+        include_str!("../p4/block_main.p4"),
+    )];
+    files.extend(match spec.target.chip() {
         Some(chip) => on_tofino(&mut context, &mut report, mode, chip)?,
         None => in_software(&mut context, &mut report, mode)?,
-    };
+    });
     let entries = vec![
         Entry::new("forward", &[], "send", [1]),
         Entry::new("controller_ports", &[0], "from_controller", []),
@@ -102,7 +107,7 @@ fn fill_input(context: &mut Context, mode: AttestMode, put: impl Fn(usize, Strin
         ("credentials", include_str!("../p4/attest/credentials.p4")),
         ("routes", include_str!("../p4/attest/routes.p4")),
     ] {
-        context.set(name, context.render(template).trim_end());
+        context.paste(name, template);
     }
 }
 
@@ -114,9 +119,16 @@ fn on_tofino(
 ) -> Result<Vec<File>, Error> {
     // There is room for the device table only once, so the gress that loads must also finish.
     let schedule = Schedule::new(CIPHER, chip, Gress::Ingress, &[])?;
-    let shared = tofino::shared(context, &schedule, &report.recirculation_ports, LOOP_LEN)?;
+    let rounds = tofino::shared(context, &schedule, LOOP_LEN)?;
+    let guards = shell::Loop {
+        ports: &report.recirculation_ports,
+        forged: "forbidden_op",
+        egress_port: "egress_port",
+        parser_err: Some("parser_err"),
+        reasons: None,
+    }
+    .describe(context);
     let name = |word| slot_word(0, position(&schedule.loaded, word));
-    context.flag("tofino", true);
     fill_input(context, mode, |word, value| {
         format!("{0} = {0} + {value};", name(word))
     });
@@ -166,9 +178,7 @@ fn on_tofino(
     }];
     report.resources = Some(tofino::resources(&schedule, REPLY_LEN - OP + LOOP_LEN, 0));
 
-    let main = format!("{}.p4", report.program);
     let own = [
-        (main.as_str(), include_str!("../p4/tofino/main.p4")),
         (
             "planecrypt/attest.p4",
             include_str!("../p4/attest/attest.p4"),
@@ -186,7 +196,7 @@ fn on_tofino(
     Ok(own
         .iter()
         .map(|&(path, template)| context.file(path, template))
-        .chain(shared)
+        .chain([guards, rounds])
         .collect())
 }
 
@@ -200,7 +210,6 @@ fn in_software(
         recirculations: 0,
         recirculated_bytes: 0,
     }];
-    context.flag("tofino", false);
     fill_input(context, mode, |word, value| {
         format!("initial.w{word} = {value};")
     });
@@ -208,10 +217,6 @@ fn in_software(
     context.set("difference", join(differences, " |\n    "));
     let rounds = software::block(context, CIPHER)?;
     Ok(vec![
-        context.file(
-            format!("{}.p4", report.program),
-            include_str!("../p4/v1model/main.p4"),
-        ),
         context.file(
             "planecrypt/attest.p4",
             include_str!("../p4/v1model/attest.p4"),

@@ -6,7 +6,7 @@ use planecrypt_wire::ethernet;
 
 use super::ops::byte_swapped;
 use super::template::{Context, block, join};
-use super::{begin, keystream, software, tofino};
+use super::{begin, keystream, shell, software, tofino};
 use crate::schedule::Schedule;
 use crate::spec::BLOCK_LEN;
 use crate::target::{Chip, Gress};
@@ -43,16 +43,19 @@ pub(crate) fn program(spec: &Spec, cipher: Stream) -> Result<Program, Error> {
     );
     context.set("loop_marker", format_args!("{:#04x}", wire::LOOP_MARKER));
     context.set("algorithm", wire::algorithm_number(cipher));
-    context.set(
-        "cipher_header",
-        context
-            .render(include_str!("../p4/cipher/frame.p4"))
-            .trim_end(),
-    );
-    let files = match spec.target.chip() {
+    context.paste("cipher_header", include_str!("../p4/cipher/frame.p4"));
+    context.set("Block", "Cipher");
+    context.set("block", "cipher");
+    context.flag("is_cipher", true);
+    let mut files = vec![shell::main(
+        &mut context,
+        cipher.name(),
+        include_str!("../p4/block_main.p4"),
+    )];
+    files.extend(match spec.target.chip() {
         Some(chip) => on_tofino(&mut context, &mut report, cipher, chip)?,
         None => in_software(&mut context, &mut report, cipher)?,
-    };
+    });
     let entries = vec![Entry::new("forward", &[], "send", [1])];
     Ok(Program {
         spec: spec.clone(),
@@ -73,7 +76,7 @@ fn on_tofino(
     cipher: Stream,
     chip: &'static Chip,
 ) -> Result<Vec<File>, Error> {
-    // Finishing in egress can save a pass, but its parser must then reach the payload.
+    // Egress has containers to spare for finishing, but its parser must then reach the payload.
     let finisher = if chip.egress_depth.is_some() {
         Gress::Ingress
     } else {
@@ -82,9 +85,6 @@ fn on_tofino(
     let reserved = keystream::hash_stages(chip);
     let schedule = Schedule::new(cipher, chip, finisher, &reserved)?;
     let blocks = report.max_payload.div_ceil(BLOCK_LEN);
-    context.set("Block", "Cipher");
-    context.set("block", "cipher");
-    context.flag("is_cipher", true);
     context.flag("interleaved", schedule.lanes > 1);
     context.flag("egress_finishes", finisher == Gress::Egress);
     context.flag(
@@ -92,12 +92,19 @@ fn on_tofino(
         finisher == Gress::Egress && schedule.lanes > 1,
     );
     context.flag("one_block", blocks == 1);
-    let shared = tofino::shared(context, &schedule, &report.recirculation_ports, LOOP_LEN)?;
+    let rounds = tofino::shared(context, &schedule, LOOP_LEN)?;
+    let guards = shell::Loop {
+        ports: &report.recirculation_ports,
+        forged: "forged_loop",
+        egress_port: "egress_port",
+        parser_err: Some("parser_err"),
+        reasons: (finisher == Gress::Egress).then_some(("md.reason", &["unknown_key"])),
+    }
+    .describe(context);
     keystream::fill(context, &schedule, cipher.core().layout());
     fill_payload(context, report.max_payload);
     context.set("lap_after_finish", schedule.finish.1 + 1);
-    let finishing = context.render(include_str!("../p4/cipher/parse_finish.p4"));
-    context.set("parse_finish", finishing.trim_end());
+    context.paste("parse_finish", include_str!("../p4/cipher/parse_finish.p4"));
 
     report.passes = sizes(report.max_payload)
         .map(|bytes| passes(&schedule, bytes))
@@ -106,9 +113,7 @@ fn on_tofino(
     let header_bytes = HEADER_LEN - ethernet::HEADER_LEN + LOOP_LEN + buffered * BLOCK_LEN;
     report.resources = Some(tofino::resources(&schedule, header_bytes, reserved.len()));
 
-    let main = format!("{cipher}.p4");
     let own = [
-        (main.as_str(), include_str!("../p4/tofino/main.p4")),
         ("example.p4", include_str!("../p4/cipher/example.p4")),
         (
             "planecrypt/cipher.p4",
@@ -132,7 +137,7 @@ fn on_tofino(
     Ok(own
         .iter()
         .map(|&(path, template)| context.file(path, template))
-        .chain(shared)
+        .chain([guards, rounds])
         .collect())
 }
 
@@ -185,6 +190,8 @@ fn passes(schedule: &Schedule, bytes: usize) -> Passes {
             lane => carried.push(schedule.lanes - lane),
         }
     }
+    // Only ingress can tell a real loop header from a forged one, so only it lets a frame go.
+    carried.extend((gress == Gress::Egress).then_some(0));
     let recirculated_bytes = carried
         .iter()
         .map(|states| frame + states * BLOCK_LEN)
@@ -209,9 +216,6 @@ fn in_software(
     report.passes = sizes(report.max_payload).map(free).collect();
     let rows = report.max_payload.div_ceil(ROW_LEN);
     let layout = cipher.core().layout();
-    context.set("Block", "Cipher");
-    context.set("block", "cipher");
-    context.flag("is_cipher", true);
     context.set("rows", rows);
 
     let assign = |(word, value)| format!("initial.w{word} = {value};");
@@ -267,10 +271,6 @@ fn in_software(
     context.set_lines("xor_row", (0..4).map(xor));
     let rounds = software::block(context, cipher)?;
     Ok(vec![
-        context.file(
-            format!("{cipher}.p4"),
-            include_str!("../p4/v1model/main.p4"),
-        ),
         context.file(
             "planecrypt/cipher.p4",
             include_str!("../p4/v1model/cipher.p4"),

@@ -6,8 +6,8 @@ pub(crate) mod cipher;
 pub(crate) mod in_band;
 mod keystream;
 mod ops;
-mod ports;
 mod rounds;
+mod shell;
 mod software;
 mod state;
 pub(crate) mod template;
@@ -27,9 +27,10 @@ pub(crate) fn begin(
     context.set("target", spec.target);
     context.set("reason_count", drop_reasons.len());
     let constant = |(index, reason): (usize, &&str)| {
-        format!("const pc_reason_t PC_{} = {index};", reason.to_uppercase())
+        format!("const pc_reason_t {} = {index};", shell::reason(reason))
     };
     context.set_lines("reasons", drop_reasons.iter().enumerate().map(constant));
+    shell::describe(&mut context, spec.target);
     let report = Report {
         version: 1,
         program: spec.function.name(),

@@ -25,6 +25,11 @@ impl Context {
         self.set(name, join(lines, "\n"));
     }
 
+    /// Sets a value to a filled-in template.
+    pub fn paste(&mut self, name: &'static str, template: &str) {
+        self.set(name, self.render(template).trim_end());
+    }
+
     pub fn flag(&mut self, name: &'static str, is_set: bool) {
         self.flags.insert(name, is_set);
     }

@@ -1,4 +1,4 @@
-//! What all Tofino programs share: the rounds, the state's parser and the recirculation ports.
+//! What the ciphers and the verifier share on a Tofino: the rounds and the state's parser.
 
 use planecrypt_wire::ethernet;
 
@@ -9,13 +9,12 @@ use crate::spec::BLOCK_LEN;
 use crate::target::Gress;
 use crate::{Error, File, Resources};
 
-/// Sets the shared values, and renders the shared files. `loop_len` is the loop header's length.
+/// Sets the shared values, and renders the rounds. `loop_len` is the loop header's length.
 pub(crate) fn shared(
     context: &mut Context,
     schedule: &Schedule,
-    ports: &[u16],
     loop_len: usize,
-) -> Result<Vec<File>, Error> {
+) -> Result<File, Error> {
     let lanes = schedule.lanes;
     let depth = ethernet::HEADER_LEN + loop_len + 4 * lanes * schedule.egress.parsed;
     if schedule
@@ -27,7 +26,6 @@ pub(crate) fn shared(
             "the state is beyond the egress parser's reach",
         ));
     }
-    context.set("include", schedule.chip.include);
     context.set("state_members", state::members(state::slots(lanes)));
     context.set(
         "validate_state",
@@ -49,23 +47,10 @@ pub(crate) fn shared(
         context.set(states, state_text);
         context.set(body, rounds::body(schedule.rounds(gress)));
     }
-
-    context.set(
-        "egress_fence",
-        include_str!("../p4/tofino/fence.p4").trim_end(),
-    );
-    super::ports::describe(context, ports);
-    context.set_lines(
-        "fence_entries",
-        ports.iter().map(|port| format!("{port}: NoAction();")),
-    );
-    Ok(vec![
-        context.file("planecrypt/loop.p4", include_str!("../p4/tofino/loop.p4")),
-        context.file(
-            "planecrypt/rounds.p4",
-            include_str!("../p4/tofino/rounds.p4"),
-        ),
-    ])
+    Ok(context.file(
+        "planecrypt/rounds.p4",
+        include_str!("../p4/tofino/rounds.p4"),
+    ))
 }
 
 /// The block's use of the chip, given the header bytes and hash outputs that it has beside the rounds.

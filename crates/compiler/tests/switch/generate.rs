@@ -13,10 +13,10 @@ fn program(name: &str, target: Target) -> Program {
 #[test]
 fn recirculations_are_those_that_the_manual_states() {
     for (name, bytes, expected) in [
-        ("chacha20", 64, [7, 4, 0]),
-        ("chacha20", 384, [42, 29, 0]),
-        ("forro14", 64, [15, 10, 0]),
-        ("xote14", 128, [20, 13, 0]),
+        ("chacha20", 64, [7, 5, 0]),
+        ("chacha20", 384, [42, 30, 0]),
+        ("forro14", 64, [15, 11, 0]),
+        ("xote14", 128, [20, 14, 0]),
         ("attest", 64, [15, 10, 0]),
     ] {
         let found = Target::ALL

@@ -15,8 +15,8 @@ use planecrypt_wire::sealed;
 
 use self::laps::{HEADER_LEN, Phase, Plan};
 use self::trace::WORDS;
-use super::begin;
 use super::template::Context;
+use super::{begin, shell};
 use crate::{Ascon, Entry, Error, File, Passes, Program, Report, Resources, Spec};
 
 /// The reasons of every program. Ingress finds those from `bad_header` on.
@@ -87,11 +87,19 @@ impl Block {
             .iter()
             .skip_while(|&&it| it != "bad_header")
             .filter(|&&it| it != "bad_length");
-        let drop =
-            |reason: &&str| format!("(0, PC_{0}, _, _, _): drop(PC_{0});", reason.to_uppercase());
+        let pads_egress = is_aead && chip.is_some_and(|chip| chip.shortest_in_egress > 0);
+        let any_length = if pads_egress { ", _" } else { "" };
+        context.flag("short_bypass", pads_egress);
+        context.set("any_length", any_length);
+        let drop = |name: &&str| {
+            format!(
+                "(0, {0}, _, _, _{any_length}): drop({0});",
+                shell::reason(name)
+            )
+        };
         context.set_lines("ingress_drops", found_in_ingress.map(drop));
         frames::describe(&mut context, ascon, report.max_payload);
-        target::describe(&mut context, spec, &report.recirculation_ports);
+        let guards = target::describe(&mut context, spec, &report.recirculation_ports, is_aead);
         context.set_lines("containers", target::containers(is_aead));
 
         let round = trace::trace()?;
@@ -136,7 +144,7 @@ impl Block {
         let mut block = Self {
             context,
             report,
-            files: Vec::new(),
+            files: vec![guards],
         };
         block.add("ascon", template!("ascon"));
         block.add("headers", template!("headers"));
@@ -176,12 +184,10 @@ impl Block {
             report,
             mut files,
         } = self;
-        context.set("forward", context.render(template!("forward")).trim_end());
-        let main = match spec.target.chip() {
-            Some(_) => template!("main_tofino"),
-            None => template!("main_v1model"),
-        };
-        files.insert(0, context.file(format!("{}.p4", spec.function), main));
+        files.insert(
+            0,
+            shell::main(&mut context, spec.function.name(), template!("main")),
+        );
         let entries = vec![Entry::new("forward", &[], "send", [1])];
         Program {
             spec: spec.clone(),

@@ -5,11 +5,12 @@ use planecrypt_wire::ethernet;
 use super::laps::HEADER_LEN;
 use super::trace::WORDS;
 use super::words::{HALVES, name};
-use crate::Spec;
+use crate::emit::shell::Loop;
 use crate::emit::template::Context;
+use crate::{File, Spec};
 
-pub fn describe(context: &mut Context, spec: &Spec, ports: &[u16]) {
-    context.flag("tofino", spec.target.chip().is_some());
+/// Sets those values, and gives the file of the loop's guards.
+pub fn describe(context: &mut Context, spec: &Spec, ports: &[u16], is_aead: bool) -> File {
     // The length that a Tofino gives egress counts the frame's checksum.
     let checksum = spec.target.chip().map_or(0, |_| 4);
     context.set(
@@ -22,22 +23,19 @@ pub fn describe(context: &mut Context, spec: &Spec, ports: &[u16]) {
     );
     context.set("header_less_checksum", HEADER_LEN - checksum);
     context.set("expected_excess", ethernet::HEADER_LEN + checksum);
-    let Some(chip) = spec.target.chip() else {
-        context.set("arrival_port", "std_md.ingress_port");
-        context.set("egress_port", "std_md.egress_spec");
-        context.set("fence_entries", "(PC_NONE, PC_LOOP_PORT): go_round();");
-        return;
-    };
-    context.set("include", chip.include);
-    context.set("arrival_port", "ig_md.ingress_port");
-    context.set("egress_port", "tm_md.ucast_egress_port");
-    crate::emit::ports::describe(context, ports);
-    context.set_lines(
-        "fence_entries",
-        ports
-            .iter()
-            .map(|port| format!("(PC_NONE, {port}): NoAction();")),
-    );
+    let shortest = spec.target.chip().map_or(0, |chip| chip.shortest_in_egress);
+    context.set("short_skip", HEADER_LEN + shortest - 1);
+    Loop {
+        ports,
+        forged: "forged_loop",
+        egress_port: spec
+            .target
+            .chip()
+            .map_or("std_md.egress_port", |_| "eg_md.egress_port"),
+        parser_err: None,
+        reasons: is_aead.then_some(("md.reason", &["bad_length", "too_long"])),
+    }
+    .describe(context)
 }
 
 /// Pins each half word to one container. Left to search, the compiler takes twenty times as long.

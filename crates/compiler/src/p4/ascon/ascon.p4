@@ -17,6 +17,7 @@
 
 #include "headers.p4"
 #include "parsers.p4"
+#include "loop.p4"
 #include "admit.p4"
 #include "sponge.p4"
 #include "rounds.p4"

@@ -13,48 +13,7 @@ control AsconEgress(inout pc_headers_t hdr, inout pc_metadata_t md, inout standa
     PcMeasure() measure;
 %end
     PcEgressRounds() rounds;
-%if tofino
-    Counter<bit<64>, pc_reason_t>({{reason_count}}, CounterType_t.PACKETS) egress_drops;
-
-    action drop(pc_reason_t reason) {
-        dprsr_md.drop_ctl = 7;
-        egress_drops.count(reason);
-    }
-%else
-    counter({{reason_count}}, CounterType.packets) egress_drops;
-
-    action drop(pc_reason_t reason) {
-        mark_to_drop(std_md);
-        egress_drops.count((bit<32>) reason);
-    }
-
-    action go_round() {
-        recirculate_preserving_field_list(0);
-    }
-%end
-
-    @hidden
-    table verdict {
-        key = {
-            md.reason: ternary;
-%if tofino
-            eg_md.egress_port: ternary;
-        }
-        actions = { drop; NoAction; }
-%else
-            std_md.egress_port: ternary;
-        }
-        actions = { drop; go_round; }
-%end
-        const entries = {
-            {{fence_entries}}
-%if aead
-            (PC_BAD_LENGTH, _): drop(PC_BAD_LENGTH);
-            (PC_TOO_LONG, _): drop(PC_TOO_LONG);
-%end
-        }
-        const default_action = drop(PC_LEAVING_LOOP);
-    }
+    {{fence}}
 
     apply {
         if (hdr.loop.lap != PC_INIT_0) {
@@ -68,6 +27,6 @@ control AsconEgress(inout pc_headers_t hdr, inout pc_metadata_t md, inout standa
 %end
 %end
         }
-        verdict.apply();
+        fence.apply();
     }
 }

@@ -96,6 +96,10 @@ header pc_padding_h {
 
 {{part_types}}
 
+%if tofino
+{{trailer_type}}
+
+%end
 // Emit these before all other headers.
 struct pc_headers_t {
     pc_ethernet_h outer;
@@ -117,6 +121,9 @@ struct pc_headers_t {
     pc_word_h     block1;
 %end
     pc_padding_h  padding;
+%if tofino
+    pc_trailer_h  trailer;
+%end
 %if channel
     pc_ethernet_h inner;
 %end

@@ -9,16 +9,11 @@
 //     verdict.apply(...);
 
 %if tofino
-const PortId_t PC_LOOP_PORT = {{first_port}};
-
 control AsconLap(inout pc_headers_t hdr, inout pc_metadata_t md, in PortId_t ingress_port) {
 %else
-// No real port may have this number: egress recirculates whatever is sent to it.
-const bit<9>  PC_LOOP_PORT    = 510;
-const bit<32> PC_RECIRCULATED = 4;
-
 control AsconLap(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<32> instance_type) {
 %end
+    PcCheckOrigin() check_origin;
     PcSponge() sponge;
     PcIngressRounds() rounds;
 %if pairs
@@ -33,34 +28,12 @@ control AsconLap(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<32> inst
         hdr.loop.lap = PC_DONE;
     }
 %end
-%if tofino
-
-    action stay(PortId_t port) {
-        md.loop_port = port;
-    }
-
-    action forged() {
-        md.reason = PC_FORGED_LOOP;
-    }
-
-    @hidden
-    table origin {
-        key = { ingress_port: ternary; }
-        actions = { stay; forged; }
-        const entries = {
-            {{stay_entries}}
-        }
-        const default_action = forged();
-    }
-%end
 
     apply {
 %if tofino
-        origin.apply();
+        check_origin.apply(ingress_port, md.loop_port, md.reason);
 %else
-        if (instance_type != PC_RECIRCULATED) {
-            md.reason = PC_FORGED_LOOP;
-        }
+        check_origin.apply(instance_type, md.reason);
 %end
         if (hdr.loop.lap == PC_FINISH) {
 %if aead
@@ -87,24 +60,7 @@ control AsconAdmit(
         in bit<9> egress_port) {
     PcAdmit() admit;
 %if tofino
-%if spread
-    Random<bit<8>>() random;
-    bit<8> draw;
-
-    action use_port(PortId_t port) {
-        md.loop_port = port;
-    }
-
-    @hidden
-    table shares {
-        key = { draw: range; }
-        actions = { use_port; }
-        const entries = {
-            {{port_shares}}
-        }
-        const default_action = use_port(PC_LOOP_PORT);
-    }
-%end
+    PcPickPort() pick_port;
 %end
 
     apply {
@@ -114,12 +70,7 @@ control AsconAdmit(
         if (hdr.message.isValid()) {
 %end
 %if tofino
-%if spread
-            draw = random.get();
-            shares.apply();
-%else
-            md.loop_port = PC_LOOP_PORT;
-%end
+            pick_port.apply(md.loop_port);
 %end
 %if aead
             admit.apply(hdr, md, ingress_port, egress_port);
@@ -137,16 +88,15 @@ control AsconVerdict(
         in bit<16> parser_err,
         inout ingress_intrinsic_metadata_for_deparser_t dprsr_md,
         inout ingress_intrinsic_metadata_for_tm_t tm_md) {
-    Counter<bit<64>, pc_reason_t>({{reason_count}}, CounterType_t.PACKETS) drops;
 %else
 %if aead
 control AsconVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout standard_metadata_t std_md) {
 %else
 control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard_metadata_t std_md) {
 %end
-    counter({{reason_count}}, CounterType.packets) drops;
     bit<1> parser_err = std_md.parser_error == error.NoError ? 1w0 : 1w1;
 %end
+    {{drops}}
 
     action recirculate_frame() {
 %if tofino
@@ -171,16 +121,15 @@ control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard
 %end
     }
 
-    action drop(pc_reason_t reason) {
-%if tofino
-        dprsr_md.drop_ctl = 7;  // mirrored copies and the CPU's too
-        drops.count(reason);
-%else
-        mark_to_drop(std_md);
-        drops.count((bit<32>) reason);
-%end
+%if short_bypass
+    // The egress parser would lengthen an opened frame under {{shortest_in_egress}} bytes with the check sequence of
+    // its last lap, which depends on the key.
+    action deliver_short() {
+        deliver();
+        tm_md.bypass_egress = 1;
     }
 
+%end
     @hidden
     table verdict {
         key = {
@@ -189,13 +138,22 @@ control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard
             hdr.loop.isValid():  ternary;
             hdr.outer.isValid(): ternary;
             hdr.loop.lap:        ternary;
+%if short_bypass
+            hdr.loop.skip:       range;
+        }
+        actions = { recirculate_frame; deliver; deliver_short; drop; NoAction; }
+%else
         }
         actions = { recirculate_frame; deliver; drop; NoAction; }
+%end
         const entries = {
-            (_, PC_NONE, false, false, _): NoAction();
-            (0, PC_NONE, true, _, PC_DONE): deliver();
-            (0, PC_NONE, true, _, _): recirculate_frame();
-            (_, PC_FORGED_LOOP, _, _, _): drop(PC_FORGED_LOOP);
+            (_, PC_NONE, false, false, _{{any_length}}): NoAction();
+%if short_bypass
+            (0, PC_NONE, true, false, PC_DONE, 0..{{short_skip}}): deliver_short();
+%end
+            (0, PC_NONE, true, _, PC_DONE{{any_length}}): deliver();
+            (0, PC_NONE, true, _, _{{any_length}}): recirculate_frame();
+            (_, PC_FORGED_LOOP, _, _, _{{any_length}}): drop(PC_FORGED_LOOP);
             {{ingress_drops}}
         }
         const default_action = drop(PC_TRUNCATED);

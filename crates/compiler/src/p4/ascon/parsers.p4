@@ -66,12 +66,23 @@ parser AsconIngressParser(packet_in pkt, inout pc_headers_t hdr) {
 
     state skipped {
         transition select(hdr.loop.lap) {
+%if tofino
+            {{pad_lap}}: trailer;
+%else
             {{pad_lap}}: accept;
+%end
             PC_LAST_1: remove_padding;
             default: {{block_state}};
         }
     }
 
+%if tofino
+    state trailer {
+        pkt.extract(hdr.trailer);
+        transition accept;
+    }
+
+%end
     state remove_padding {
         pkt.advance({{rate_bits}});
         transition accept;

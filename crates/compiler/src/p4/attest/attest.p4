@@ -24,8 +24,8 @@ control AttestIngress(
     PcProof() proof;
     PcIngressRounds() rounds;
     PcCountWrong() count_wrong;
-    Counter<bit<64>, pc_reason_t>({{reason_count}}, CounterType_t.PACKETS) drops;
     bit<16> window;
+    {{drops}}
 
     {{routes}}
 
@@ -58,11 +58,6 @@ control AttestIngress(
         drops.count(reason);
     }
 
-    action drop(pc_reason_t reason) {
-        dprsr_md.drop_ctl = 1;
-        drops.count(reason);
-    }
-
     @hidden
     table verdict {
         key = {
@@ -78,7 +73,7 @@ control AttestIngress(
         }
         actions = { recirculate; report; hint; drop; NoAction; }
         const entries = {
-            (1, _, _, _, _, _, _, _, _): drop(PC_FORBIDDEN_OP);
+            (PC_FORBIDDEN_OP, _, _, _, _, _, _, _, _): drop(PC_FORBIDDEN_OP);
             (0, 0, PC_FORBIDDEN_OP, _, _, _, _, _, _): drop(PC_FORBIDDEN_OP);
             (0, 0, PC_UNKNOWN_OP, _, _, _, _, _, _): drop(PC_UNKNOWN_OP);
             (0, 0, PC_NO_ROUTE, _, _, _, _, _, _): drop(PC_NO_ROUTE);
@@ -94,7 +89,7 @@ control AttestIngress(
 
     apply {
         if (hdr.loop.isValid()) {
-            check_origin.apply(md, ingress_port);
+            check_origin.apply(ingress_port, md.loop_port, md.forged);
         }
         if (hdr.op.isValid()) {
             if (hdr.loop.isValid()) {
@@ -104,7 +99,7 @@ control AttestIngress(
             } else {
                 controller_ports.apply();
                 if (hdr.proof.isValid()) {
-                    pick_port.apply(md);
+                    pick_port.apply(md.loop_port);
                     enter_loop();
                 } else {
                     requests.apply();
@@ -114,7 +109,7 @@ control AttestIngress(
             if (hdr.proof.isValid()) {
                 proof.apply(hdr, md);
             }
-            if (md.forged == 0 && !(md.low_differs == 0 && md.high_differs == 0)) {
+            if (md.forged == PC_NONE && !(md.low_differs == 0 && md.high_differs == 0)) {
                 count_wrong.apply(md, window);
             }
         } else if (hdr.x0.isValid()) {
@@ -131,18 +126,14 @@ control AttestEgress(
         in PortId_t egress_port,
         in bit<16> parser_err,
         inout egress_intrinsic_metadata_for_deparser_t dprsr_md) {
-    PcCheckDestination() check_destination;
     PcEgressRounds() rounds;
-    Counter<bit<64>, pc_reason_t>({{reason_count}}, CounterType_t.PACKETS) egress_drops;
-
-    {{egress_fence}}
+    {{fence}}
 
     apply {
-        check_destination.apply(md, egress_port);
         if (hdr.x0.isValid()) {
             rounds.apply(hdr);
         }
-        verdict.apply();
+        fence.apply();
     }
 }
 

@@ -12,6 +12,8 @@ header pc_word_h {
     bit<32> w;
 }
 
+{{trailer_type}}
+
 // Emit these straight after the Ethernet header.
 struct pc_headers_t {
     pc_loop_h loop;
@@ -23,12 +25,12 @@ struct pc_headers_t {
     pc_challenge_h challenge;
     pc_device_h    device;
     pc_proof_h     proof;
+    pc_trailer_h   trailer;
 }
 
 struct pc_metadata_t {
     pc_reason_t reason;
-    bit<1>      forged;
-    bit<1>      leaving;
+    pc_reason_t forged;  // apart, so that no other table waits for the check
     bit<1>      from_controller;
     bit<1>      unknown;
     bit<1>      low_differs;

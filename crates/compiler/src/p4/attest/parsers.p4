@@ -6,7 +6,7 @@
 parser AttestIngressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t md) {
     state start {
         md.reason = PC_NONE;
-        md.forged = 0;
+        md.forged = PC_NONE;
         md.from_controller = 0;
         md.unknown = 0;
         md.low_differs = 0;
@@ -22,13 +22,18 @@ parser AttestIngressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metad
         pkt.extract(hdr.challenge);
         transition select(hdr.op.code) {
             PC_OP_REPLY: reply;
-            default: accept;
+            default: trailer;
         }
     }
 
     state reply {
         pkt.extract(hdr.device);
         pkt.extract(hdr.proof);
+        transition trailer;
+    }
+
+    state trailer {
+        pkt.extract(hdr.trailer);
         transition accept;
     }
 
@@ -52,7 +57,6 @@ parser AttestIngressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metad
 
 parser AttestEgressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t md) {
     state start {
-        md.leaving = 0;
         transition select(pkt.lookahead<bit<8>>()) {
             PC_OP_COMPUTING: circling;
             default: accept;

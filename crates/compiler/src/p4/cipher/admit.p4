@@ -91,7 +91,7 @@ control PcAdmit(
         } else if (hdr.cipher.algorithm != PC_ALGORITHM) {
             md.reason = PC_WRONG_ALGORITHM;
         } else {
-            pick_port.apply(md);
+            pick_port.apply(md.loop_port);
             lengths.apply();
             if (hdr.cipher.form == PC_CLEAR) {
                 make_nonce.apply(hdr.cipher, md.reason, ingress_port);

@@ -32,7 +32,7 @@ control CipherIngress(
 %unless egress_finishes
     PcFinish() finish;
 %end
-    Counter<bit<64>, pc_reason_t>({{reason_count}}, CounterType_t.PACKETS) drops;
+    {{drops}}
 
     action recirculate() {
         hdr.loop.lap = hdr.loop.lap + 1;
@@ -40,26 +40,14 @@ control CipherIngress(
         tm_md.bypass_egress = 0;
     }
 
-%if egress_finishes
-    // Egress finishes the last block, and removes the state and the loop header.
-    action deliver() {
-        hdr.loop.lap = hdr.loop.lap + 1;
-        tm_md.ucast_egress_port = hdr.loop.port;
-        tm_md.bypass_egress = 0;
-    }
-%else
     action deliver() {
         tm_md.ucast_egress_port = hdr.loop.port;
         hdr.loop.setInvalid();
 %if interleaved
+%unless egress_finishes
         {{release_held}}
 %end
-    }
 %end
-
-    action drop(pc_reason_t reason) {
-        dprsr_md.drop_ctl = 1;
-        drops.count(reason);
     }
 
     @hidden
@@ -68,33 +56,25 @@ control CipherIngress(
             md.forged:     ternary;
             parser_err:    ternary;
             md.reason:     ternary;
-            hdr.loop.lap:  ternary;
             hdr.loop.rows: range;
         }
         actions = { recirculate; deliver; drop; }
         const entries = {
-            (1, _, _, _, _): drop(PC_FORGED_LOOP);
-%if egress_finishes
-            (0, 0, PC_NONE, {{finish_lap}} - 1, 1..4): deliver();
-%if interleaved
-            (0, 0, PC_NONE, {{finish_lap}}, 1..4): deliver();
-%end
-%else
-            (0, 0, PC_NONE, _, 0): deliver();
-%end
-            (0, 0, PC_NONE, _, _): recirculate();
-            (0, 0, PC_BAD_HEADER, _, _): drop(PC_BAD_HEADER);
-            (0, 0, PC_WRONG_ALGORITHM, _, _): drop(PC_WRONG_ALGORITHM);
-            (0, 0, PC_BAD_LENGTH, _, _): drop(PC_BAD_LENGTH);
-            (0, 0, PC_NO_SEED, _, _): drop(PC_NO_SEED);
-            (0, 0, PC_UNKNOWN_KEY, _, _): drop(PC_UNKNOWN_KEY);
+            (PC_FORGED_LOOP, _, _, _): drop(PC_FORGED_LOOP);
+            (0, 0, PC_NONE, 0): deliver();
+            (0, 0, PC_NONE, _): recirculate();
+            (0, 0, PC_BAD_HEADER, _): drop(PC_BAD_HEADER);
+            (0, 0, PC_WRONG_ALGORITHM, _): drop(PC_WRONG_ALGORITHM);
+            (0, 0, PC_BAD_LENGTH, _): drop(PC_BAD_LENGTH);
+            (0, 0, PC_NO_SEED, _): drop(PC_NO_SEED);
+            (0, 0, PC_UNKNOWN_KEY, _): drop(PC_UNKNOWN_KEY);
         }
         const default_action = drop(PC_TRUNCATED);
     }
 
     apply {
         if (hdr.loop.isValid()) {
-            check_origin.apply(md, ingress_port);
+            check_origin.apply(ingress_port, md.loop_port, md.forged);
         }
         if (hdr.x0.isValid()) {
             rounds.apply(hdr);
@@ -133,57 +113,36 @@ control CipherEgress(
         in PortId_t egress_port,
         in bit<16> parser_err,
         inout egress_intrinsic_metadata_for_deparser_t dprsr_md) {
-    PcCheckDestination() check_destination;
     PcEgressRounds() rounds;
 %if egress_finishes
     PcFinish() finish;
 %end
-    Counter<bit<64>, pc_reason_t>({{reason_count}}, CounterType_t.PACKETS) egress_drops;
-
+    {{fence}}
 %if egress_finishes
-    action leave_loop() {
-        hdr.loop.setInvalid();
 %if interleaved
+
+    action release_held() {
         {{release_held}}
+    }
 %end
-    }
-
-    action drop(pc_reason_t reason) {
-        dprsr_md.drop_ctl = 1;
-        egress_drops.count(reason);
-    }
-
-    @hidden
-    table verdict {
-        key = {
-            parser_err:    ternary;
-            md.reason:     ternary;
-            hdr.loop.rows: ternary;
-            md.leaving:    ternary;
-        }
-        actions = { leave_loop; drop; NoAction; }
-        const entries = {
-            (0, PC_NONE, 0, _): leave_loop();
-            (0, PC_NONE, _, 0): NoAction();
-            (0, PC_NONE, _, 1): drop(PC_LEAVING_LOOP);
-            (0, PC_UNKNOWN_KEY, _, _): drop(PC_UNKNOWN_KEY);
-        }
-        const default_action = drop(PC_TRUNCATED);
-    }
-%else
-    {{egress_fence}}
 %end
 
     apply {
-        check_destination.apply(md, egress_port);
         if (hdr.x0.isValid()) {
             rounds.apply(hdr);
 %if egress_finishes
         } else if (md.k0.isValid()) {
+            // Even a finished frame goes round again. This loop header may be one that a sender hid
+            // behind a tag, and only ingress can vouch for it.
             finish.apply(hdr, md);
+%if interleaved
+            if (hdr.loop.rows == 0) {
+                release_held();
+            }
+%end
 %end
         }
-        verdict.apply();
+        fence.apply();
     }
 }
 

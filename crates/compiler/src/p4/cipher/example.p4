@@ -76,7 +76,7 @@ control Router(
     }
 
     action discard() {
-        dprsr_md.drop_ctl = 1;
+        dprsr_md.drop_ctl = 7;
     }
 
     // Which port may use which key, in which direction, and where the result goes.
@@ -132,13 +132,7 @@ control Router(
             routes.apply();
             access_list.apply();
         } else if (hdr.vlan.isValid()) {
-            // Never uncover PC_ETHERTYPE. Egress would trust a loop header that ingress has not
-            // checked, and on a Tofino 2 it would add the key to a state of the sender's choice.
-            if (hdr.vlan.ethertype == PC_ETHERTYPE) {  // planecrypt
-                discard();
-            } else {
-                vlans.apply();
-            }
+            vlans.apply();
         }
     }
 }

@@ -23,6 +23,8 @@ header pc_block_h {
     bit<32> w12; bit<32> w13; bit<32> w14; bit<32> w15;
 }
 
+{{trailer_type}}
+
 // Emit these straight after the Ethernet header.
 struct pc_headers_t {
     pc_loop_h loop;
@@ -40,13 +42,13 @@ struct pc_headers_t {
     // The blocks that are done, and the one to do now. Later ones are not parsed.
     {{done_members}}
     pc_row_h row0; pc_row_h row1; pc_row_h row2; pc_row_h row3;
+    pc_trailer_h trailer;
 }
 
 // Never emit these.
 struct pc_metadata_t {
     pc_reason_t reason;
-    bit<1>      forged;
-    bit<1>      leaving;
+    pc_reason_t forged;  // apart, so that no other table waits for the check
     PortId_t    loop_port;
 
     // The state after its last round, which becomes the key stream.

@@ -23,7 +23,8 @@ state payload {
 }
 
 {{skip_states}}
-state row0 { pkt.extract(hdr.row0); transition select(hdr.loop.rows) { 1: accept; default: row1; } }
-state row1 { pkt.extract(hdr.row1); transition select(hdr.loop.rows) { 2: accept; default: row2; } }
-state row2 { pkt.extract(hdr.row2); transition select(hdr.loop.rows) { 3: accept; default: row3; } }
-state row3 { pkt.extract(hdr.row3); transition accept; }
+state row0 { pkt.extract(hdr.row0); transition select(hdr.loop.rows) { 1: trailer; default: row1; } }
+state row1 { pkt.extract(hdr.row1); transition select(hdr.loop.rows) { 2: trailer; default: row2; } }
+state row2 { pkt.extract(hdr.row2); transition select(hdr.loop.rows) { 3: trailer; default: row3; } }
+state row3 { pkt.extract(hdr.row3); transition trailer; }
+state trailer { pkt.extract(hdr.trailer); transition accept; }

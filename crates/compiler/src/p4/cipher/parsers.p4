@@ -6,7 +6,7 @@
 parser CipherIngressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t md) {
     state start {
         md.reason = PC_NONE;
-        md.forged = 0;
+        md.forged = PC_NONE;
         transition select(pkt.lookahead<bit<8>>()) {
             PC_LOOP_MARKER: circling;
             default: unloaded;
@@ -46,7 +46,6 @@ parser CipherIngressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metad
 parser CipherEgressParser(packet_in pkt, inout pc_headers_t hdr, inout pc_metadata_t md) {
     state start {
         md.reason = PC_NONE;
-        md.leaving = 0;
         transition select(pkt.lookahead<bit<8>>()) {
             PC_LOOP_MARKER: circling;
             default: accept;

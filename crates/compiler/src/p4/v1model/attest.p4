@@ -37,8 +37,8 @@ parser AttestParser(packet_in pkt, inout pc_headers_t hdr) {
 // Apply this, and nothing else, to every frame with PC_ETHERTYPE.
 control AttestIngress(inout pc_headers_t hdr, in bit<48> destination, inout standard_metadata_t std_md) {
     PcBlock() permute;
-    counter({{reason_count}}, CounterType.packets) drops;
     register<bit<32>>(1) hint_window;
+    {{drops}}
 
     pc_reason_t reason = PC_NONE;
     bit<1> is_from_controller = 0;
@@ -91,11 +91,10 @@ control AttestIngress(inout pc_headers_t hdr, in bit<48> destination, inout stan
                 reason = PC_WRONG_PROOF;
             }
         }
-        if (reason != PC_NONE) {
+        if (reason == PC_WRONG_PROOF && wrong_proofs <= PC_HINTS_PER_WINDOW) {
             drops.count((bit<32>) reason);
-            if (reason != PC_WRONG_PROOF || wrong_proofs > PC_HINTS_PER_WINDOW) {
-                mark_to_drop(std_md);
-            }
+        } else if (reason != PC_NONE) {
+            drop(reason);
         }
     }
 }

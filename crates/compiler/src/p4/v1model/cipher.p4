@@ -34,8 +34,8 @@ parser CipherParser(packet_in pkt, inout pc_headers_t hdr) {
 // Apply this to every frame with PC_ETHERTYPE, after choosing its port.
 control CipherIngress(inout pc_headers_t hdr, inout standard_metadata_t std_md) {
     PcBlock() permute;
-    counter({{reason_count}}, CounterType.packets) drops;
     register<bit<64>>(1) nonce_count;
+    {{drops}}
 
     pc_reason_t reason = PC_NONE;
     pc_state_t initial;
@@ -110,8 +110,7 @@ control CipherIngress(inout pc_headers_t hdr, inout standard_metadata_t std_md) 
         if (reason == PC_NONE) {
             {{blocks}}
         } else {
-            drops.count((bit<32>) reason);
-            mark_to_drop(std_md);
+            drop(reason);
         }
     }
 }
