@@ -29,7 +29,7 @@ pub struct Outcome {
 pub struct Frame {
     /// The port that it left by.
     pub port: u16,
-    /// The frame, without its check sequence and not padded.
+    /// The frame, without its check sequence. It is not padded, [unless asked](crate::Switch::set_padding).
     pub bytes: Vec<u8>,
 }
 

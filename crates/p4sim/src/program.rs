@@ -85,6 +85,8 @@ pub(crate) struct Loaded {
     pub files: Vec<String>,
     pub objects: Objects,
     pub package: Package,
+    /// Whether the compiler would extend the egress parser to a minimum depth.
+    pub has_minimum_depth: bool,
 }
 
 impl Program {
@@ -105,12 +107,7 @@ impl Program {
         let work = || {
             let mut files = Vec::new();
             match check(name, text, options, &mut files) {
-                Ok((target, objects, package)) => Ok(Self(Arc::new(Loaded {
-                    target,
-                    files,
-                    objects,
-                    package,
-                }))),
+                Ok(loaded) => Ok(Self(Arc::new(loaded))),
                 Err(flaw) => Err(flaw.locate(&files)),
             }
         };
@@ -144,12 +141,7 @@ impl fmt::Debug for Program {
     }
 }
 
-fn check(
-    name: &str,
-    text: &str,
-    options: &Options,
-    files: &mut Vec<String>,
-) -> Checked<(Target, Objects, Package)> {
+fn check(name: &str, text: &str, options: &Options, files: &mut Vec<String>) -> Checked<Loaded> {
     let (tokens, target) = syntax::preprocess(name, text, options, files)?;
     let start = Pos {
         file: syntax::MAIN_FILE,
@@ -161,6 +153,17 @@ fn check(
         line: text.lines().count().max(1) as u32,
         ..start
     };
+    // The argument of a `@command_line`. P4 has no other use for such a string.
+    let has_minimum_depth = target == Target::Tofino
+        && !tokens
+            .iter()
+            .any(|token| token.is_text("--disable-parse-min-depth-limit"));
     let (objects, package) = lower::lower(&syntax::parse(tokens, start)?, target, files, end)?;
-    Ok((target, objects, package))
+    Ok(Loaded {
+        target,
+        files: files.clone(),
+        objects,
+        package,
+        has_minimum_depth,
+    })
 }

@@ -41,10 +41,12 @@ impl Switch {
             counters: HashMap::new(),
             groups: HashMap::new(),
             port_metadata: HashMap::new(),
+            // Port 1 is where examples send their output, so on Tofino 2 it loops only on request.
             recirculation_ports: (0..512)
-                .filter(|port| recirculates(target, *port))
+                .filter(|port| *port != 1 && recirculates(target, *port))
                 .collect(),
             cpu_port: if target == Target::Tofino { 320 } else { 0 },
+            pads: false,
             time: 0,
             undefined: Undefined::Zero,
             random: Xoshiro256PlusPlus::seed_from_u64(0),
@@ -118,6 +120,12 @@ impl Switch {
         Ok(())
     }
 
+    /// Makes every port of a Tofino pad short frames to 60 bytes with zeros, both ways, as Ethernet
+    /// does. Otherwise only a front port in loopback does, and other frames keep their lengths.
+    pub fn set_padding(&mut self, pads: bool) {
+        self.state.pads = pads;
+    }
+
     /// Gives a multicast group its members, each a port and a replication id.
     pub fn set_multicast_group(&mut self, group: u16, members: &[(u16, u16)]) -> Result<(), Error> {
         check_ports(members.iter().map(|(port, _)| *port))?;
@@ -152,7 +160,7 @@ impl fmt::Debug for Switch {
 }
 
 /// Whether the driver of a chip with four pipes makes `port` recirculate when it starts.
-fn recirculates(target: Target, port: u16) -> bool {
+pub(crate) fn recirculates(target: Target, port: u16) -> bool {
     match target {
         Target::Tofino => port % 128 == 68 || port % 256 == 192,
         Target::Tofino2 if port < 128 => matches!(port, 1 | 6),

@@ -142,7 +142,9 @@ fn every_op_from_either_side_at_any_length() {
         for (from, op, length) in [
             (Side::Controller, Op::Start, HEADER_LEN),
             (Side::Controller, Op::Setup, HEADER_LEN - 1),
+            (Side::Controller, Op::Start, HEADER_LEN - 4),
             (Side::Devices, Op::Reply, REPLY_LEN - 1),
+            (Side::Devices, Op::Reply, REPLY_LEN - 4),
             (Side::Devices, Op::Reply, OP),
         ] {
             frame[OP] = op as u8;

@@ -1,6 +1,6 @@
 //! Bad frames are dropped under a name, and key material stays inside the switch.
 
-use planecrypt_compiler::{Function, Spec, Target};
+use planecrypt_compiler::{Function, Program, Spec, Target};
 use planecrypt_engine::CipherKey;
 use planecrypt_p4sim::{DropReason, Match};
 use planecrypt_primitives::Stream;
@@ -17,6 +17,15 @@ fn each_program(targets: &[Target], mut check: impl FnMut(&mut Bench, &CipherKey
             check(&mut bench, &key);
         }
     }
+}
+
+/// A user's program around the block, with the block's entries, a seed and `key`.
+fn keyed_host(program: Program, text: &str, key: &CipherKey) -> Bench {
+    let mut host = Bench::of_text(program.clone(), text);
+    host.install(&program.entries);
+    host.install(&[program.seed_entry(0, &[7; 12])]);
+    host.add_key(key.algorithm, 1);
+    host
 }
 
 /// A frame as it looks on a recirculation port, with a state of zeros and one row to go.
@@ -38,7 +47,10 @@ fn ordinary_traffic_passes_untouched() {
         for frame in [
             ordinary(&[LOOP_MARKER; 46]),
             ordinary(&bytes(&mut rng(1), 1500)),
-        ] {
+        ]
+        .into_iter()
+        .chain((0..46).map(|length| ordinary(&vec![1; length])))
+        {
             let outcome = bench.process(FRONT, &frame);
             assert_eq!(
                 (outcome.recirculations, &outcome.frames[0].bytes),
@@ -72,6 +84,43 @@ fn bad_frames_are_counted_by_reason() {
         ] {
             bench.drops(FRONT, &frame, reason);
         }
+    });
+}
+
+#[test]
+fn a_check_sequence_is_never_taken_for_payload() {
+    each_program(Target::ALL, |bench, key| {
+        for length in [16, 32, 48, 64, 80, 128] {
+            let good = request(key, &vec![0; length]);
+            for missing in 1..=5 {
+                bench.drops(FRONT, &good[..good.len() - missing], "truncated");
+            }
+        }
+    });
+}
+
+#[test]
+fn it_would_be_without_the_trailer() {
+    each_program(&TOFINOS, |bench, key| {
+        let mut program = bench.program.clone();
+        for file in &mut program.files {
+            file.text = file.text.replace("pkt.extract(hdr.trailer);", "");
+        }
+        let text = program.main().text.clone();
+        let mut unguarded = keyed_host(program, &text, key);
+        let good = request(key, &[0; 32]);
+        unguarded.output(FRONT, &good[..good.len() - 4]);
+    });
+}
+
+#[test]
+fn a_dropped_frame_is_not_copied_to_the_cpu() {
+    each_program(&TOFINOS, |bench, key| {
+        let call = "prsr_md.parser_err, dprsr_md, tm_md);";
+        let text = &bench.program.main().text;
+        let text = text.replace(call, &format!("{call} tm_md.copy_to_cpu = 1;"));
+        let mut host = keyed_host(bench.program.clone(), &text, key);
+        host.drops(FRONT, &circling(key, 1), "forged_loop");
     });
 }
 
@@ -124,16 +173,13 @@ fn a_host_program_cannot_send_a_circling_frame_out_of_a_front_port() {
         let call = "prsr_md.parser_err, dprsr_md, tm_md);";
         let text = &bench.program.main().text;
         let text = text.replace(call, &format!("{call} tm_md.ucast_egress_port = 2;"));
-        let mut careless = Bench::of_text(bench.program.clone(), &text);
-        careless.install(&bench.program.entries);
-        careless.install(&[bench.program.seed_entry(0, &[7; 12])]);
-        careless.add_key(key.algorithm, 1);
+        let mut careless = keyed_host(bench.program.clone(), &text, key);
         careless.drops(FRONT, &request(key, &[0; 100]), "leaving_loop");
     });
 }
 
 #[test]
-fn the_example_uncovers_no_loop_header_when_it_removes_a_tag() {
+fn a_loop_header_that_a_host_program_uncovers_is_dropped_on_every_lap() {
     each_program(&TOFINOS, |bench, key| {
         let mut files = bench.program.files.iter();
         let example = files.find(|file| file.path == "example.p4").unwrap();
@@ -149,7 +195,7 @@ fn the_example_uncovers_no_loop_header_when_it_removes_a_tag() {
         assert_eq!(router.output(FRONT, &tagged(&plain)).bytes, plain);
         for lap in 0..14 {
             let outcome = router.process(FRONT, &tagged(&circling(key, lap)));
-            assert_eq!(outcome.drops, [DropReason::Ingress]);
+            assert_eq!(outcome.drops, [DropReason::Egress]);
         }
     });
 }

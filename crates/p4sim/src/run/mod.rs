@@ -6,6 +6,7 @@ mod hash;
 mod machine;
 mod tofino;
 mod v1model;
+mod wire;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -36,6 +37,8 @@ pub struct State {
     pub port_metadata: HashMap<u16, Vec<u8>>,
     pub recirculation_ports: Vec<u16>,
     pub cpu_port: u16,
+    /// Whether every port pads a short frame.
+    pub pads: bool,
     pub time: u64,
     pub random: Xoshiro256PlusPlus,
 }

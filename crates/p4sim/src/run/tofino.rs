@@ -1,12 +1,10 @@
 //! A pass through a Tofino: ingress, the traffic manager, and egress.
 
 use super::bits::Writer;
-use super::{Arrival, Journey, Origin};
+use super::{Arrival, Journey, Origin, wire};
 use crate::ir::{Gress, Tofino, UNSET, errors, ones};
-use crate::{DropReason, Error, Event, Stage};
-
-/// The chip's lengths include the frame check sequence.
-const FCS_BYTES: usize = 4;
+use crate::switch::recirculates;
+use crate::{DropReason, Error, Event, Stage, Target};
 
 /// The bits of `drop_ctl`.
 const DROP_FORWARDING: u128 = 1;
@@ -16,7 +14,7 @@ impl Journey<'_> {
     pub(super) fn tofino(&mut self, chip: &Tofino, arrival: Arrival) -> Result<(), Error> {
         let Arrival {
             port,
-            bytes,
+            mut bytes,
             origin,
         } = arrival;
         let (ingress, m) = (&chip.ingress, &mut self.machine);
@@ -33,8 +31,13 @@ impl Journey<'_> {
             _ => prefix.extend(m.state.port_metadata.get(&port).into_iter().flatten()),
         }
         prefix.resize(end, 0);
-        m.length = bytes.len() + FCS_BYTES;
-        if !self.parse(ingress, Stage::Ingress, port, &prefix, &bytes)? && !chip.reads_parser_err {
+        if m.state.pads {
+            wire::pad(&mut bytes);
+        }
+        let received = wire::with_check_sequence(&bytes);
+        m.length = received.len();
+        if !self.parse(ingress, Stage::Ingress, port, &prefix, &received)? && !chip.reads_parser_err
+        {
             self.discard(DropReason::ParserError);
             return Ok(());
         }
@@ -43,7 +46,8 @@ impl Journey<'_> {
         m.control(&ingress.control)?;
         m.note_headers(&ingress.headers);
         let earlier_digests = m.outcome.digests.len();
-        let frame = m.deparse(&ingress.deparser)?;
+        let frame = self.deparse(ingress, "ingress")?;
+        let m = &mut self.machine;
         let slots = &m.state.slots;
         if slots[chip.digest_type] == UNSET {
             m.outcome.digests.truncate(earlier_digests);
@@ -77,7 +81,7 @@ impl Journey<'_> {
         }
         for (port, rid) in copies {
             if bypass {
-                self.transmit(port, frame.clone());
+                self.send(port, frame.clone());
             } else {
                 self.egress(chip, port, rid, &frame)?;
             }
@@ -123,13 +127,39 @@ impl Journey<'_> {
         let m = &mut self.machine;
         m.control(&egress.control)?;
         m.note_headers(&egress.headers);
-        let frame = m.deparse(&egress.deparser)?;
-        if m.state.slots[egress.drop_ctl] & DROP_FORWARDING == 0 {
-            self.transmit(port, frame);
+        let frame = self.deparse(egress, "egress")?;
+        if self.machine.state.slots[egress.drop_ctl] & DROP_FORWARDING == 0 {
+            self.send(port, frame);
         } else {
             self.discard(DropReason::Egress);
         }
         Ok(())
+    }
+
+    /// The frame that leaves a gress, with its check sequence.
+    fn deparse(&mut self, gress: &Gress, name: &str) -> Result<Vec<u8>, Error> {
+        let m = &mut self.machine;
+        let frame = m.deparse(&gress.deparser)?;
+        let headers = frame.len() - m.progress().1;
+        let is_dropped = m.state.slots[gress.drop_ctl] & DROP_FORWARDING != 0;
+        if m.program.target == Target::Tofino && headers > wire::DEPARSER_BYTES && !is_dropped {
+            return Err(Error::Request(format!(
+                "the {name} deparser emits {headers} bytes of headers, and a Tofino loses a frame with more than {}",
+                wire::DEPARSER_BYTES
+            )));
+        }
+        Ok(frame)
+    }
+
+    /// Hands a deparsed frame to `port`.
+    fn send(&mut self, port: u16, frame: Vec<u8>) {
+        let (mut frame, m) = (wire::without_check_sequence(frame), &self.machine);
+        let is_loopback =
+            m.state.recirculation_ports.contains(&port) && !recirculates(m.program.target, port);
+        if m.state.pads || is_loopback {
+            wire::pad(&mut frame);
+        }
+        self.transmit(port, frame);
     }
 
     /// Starts a gress in the pipe of `port`, and says whether its parser met no error.
@@ -145,7 +175,17 @@ impl Journey<'_> {
         m.note(|| Event::Enter(stage));
         m.pipe = m.program.target.pipe_of(port);
         m.reset(gress.state.clone());
-        let error = m.parse(&gress.parser, prefix, frame)?;
+        let mut error = m.parse(&gress.parser, prefix, frame)?;
+        if error.is_none() && stage == Stage::Egress && m.program.has_minimum_depth {
+            let (parsed, left) = m.progress();
+            if let zeros @ 1.. = wire::overrun(parsed, left) {
+                m.lengthen(zeros);
+                m.note(|| {
+                    Event::ParserError(errors::NAMES[errors::PACKET_TOO_SHORT as usize].into())
+                });
+                error = Some(errors::PACKET_TOO_SHORT);
+            }
+        }
         m.state.slots[gress.global_tstamp] = u128::from(m.state.time) & ones(48);
         m.state.slots[gress.parser_err] = match error {
             None => 0,

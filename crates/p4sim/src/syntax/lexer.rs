@@ -42,6 +42,11 @@ impl Token {
         }
     }
 
+    /// Whether this is the given string.
+    pub fn is_text(&self, text: &str) -> bool {
+        matches!(&self.kind, Kind::Text(own) if &**own == text)
+    }
+
     pub fn word(&self) -> Option<&Name> {
         match &self.kind {
             Kind::Word(word) => Some(word),

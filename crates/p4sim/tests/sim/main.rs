@@ -9,3 +9,4 @@ mod refusals;
 mod statements;
 mod tofino;
 mod v1model;
+mod wire;

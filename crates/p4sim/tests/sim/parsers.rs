@@ -92,7 +92,7 @@ fn a_parser_counter_counts_down() {
 
 #[test]
 fn tofino_drops_a_short_frame_unless_ingress_reads_the_error() {
-    let short = &frame(1, 2)[..9];
+    let short = &frame(1, 2)[..5];
     assert_eq!(
         PLAIN.tofino().process(0, short).unwrap().drops,
         [DropReason::ParserError]

@@ -18,6 +18,8 @@ pub struct Parts<'a> {
     pub egress: &'a str,
 }
 
+pub const NO_MINIMUM_DEPTH: &str = r#"@command_line("--disable-parse-min-depth-limit")"#;
+
 pub const PLAIN: Parts = Parts {
     globals: "",
     headers: "",
@@ -75,8 +77,9 @@ impl Parts<'_> {
                  V1Switch(P(), Nothing(), In(), Eg(), Nothing(), D()) main;"
             );
         }
+        // These tests' frames are far shorter than the egress parser's minimum depth.
         format!(
-            "{declarations}
+            "{declarations} {NO_MINIMUM_DEPTH}
              parser P(packet_in pkt, out headers_t hdr, out meta_t meta, out ingress_intrinsic_metadata_t md) {{
                  {parser}
                  state start {{ pkt.extract(md); transition port; }}

@@ -128,6 +128,16 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// The bytes that the parser has taken, and those that it has left.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.parsed, self.input.len() - self.parsed)
+    }
+
+    /// Puts zeros after the frame that was parsed.
+    pub fn lengthen(&mut self, zeros: usize) {
+        self.input.resize(self.input.len() + zeros, 0);
+    }
+
     /// Runs a top-level control.
     pub fn control(&mut self, control: &[Stmt]) -> Result<(), Error> {
         match self.block(control) {

@@ -1,5 +1,6 @@
 //! The Ascon programs.
 
+mod ends;
 mod guards;
 mod loops;
 mod results;

@@ -1,0 +1,88 @@
+//! The check sequence, padding, and the limits of a Tofino's egress parser and deparser.
+
+use planecrypt_p4sim::{DropReason, Options, Program, Switch};
+
+use crate::programs::{NO_MINIMUM_DEPTH, PLAIN, Parts, bytes, forward, frame};
+
+#[test]
+fn the_parser_reads_the_check_sequence_as_data() {
+    let parts = Parts {
+        apply: "hdr.h.a = hdr.h.b[15:0] ++ hdr.h.c ++ hdr.h.d;",
+        ..PLAIN
+    };
+    for architecture in ["tna", "t2na"] {
+        let mut switch = parts.load(architecture).unwrap();
+        // The CRC-32 of "123456" is 0x0972d361, and its low byte is sent first.
+        assert_eq!(forward(&mut switch, b"123456"), bytes("61d37209 3536"));
+        assert_eq!(
+            switch.process(0, b"12345").unwrap().drops,
+            [DropReason::ParserError]
+        );
+    }
+}
+
+#[test]
+fn a_recirculated_frame_has_a_check_sequence_of_its_own() {
+    let mut switch = Parts {
+        apply: "if (md.ingress_port == 68) { hdr.h.a = hdr.h.b[15:0] ++ hdr.h.c ++ hdr.h.d; }
+                else { hdr.h.a = 0x31323334; tm.ucast_egress_port = 68; }",
+        ..PLAIN
+    }
+    .tofino();
+    assert_eq!(forward(&mut switch, b"....56"), bytes("61d37209 3536"));
+}
+
+#[test]
+fn ports_pad_when_asked_and_a_front_port_in_loopback_always_does() {
+    let padded = [frame(1, 2), vec![0; 50]].concat();
+    let mut switch = PLAIN.tofino();
+    switch.set_padding(true);
+    assert_eq!(forward(&mut switch, &frame(1, 2)), padded);
+    assert_eq!(forward(&mut switch, &[7; 61]), [7; 61]);
+
+    let mut switch = Parts {
+        apply: "if (md.ingress_port == 9) { tm.ucast_egress_port = hdr.h.a[8:0]; }",
+        ..PLAIN
+    }
+    .tofino();
+    switch.set_recirculation_ports(&[12, 68]).unwrap();
+    let lengths = [12, 68].map(|port| forward(&mut switch, &frame(port, 0)).len());
+    assert_eq!(lengths, [60, 10]);
+}
+
+#[test]
+fn the_first_tofinos_egress_parser_lengthens_a_short_frame() {
+    let load = |architecture| {
+        let text = PLAIN
+            .text(architecture)
+            .replace(NO_MINIMUM_DEPTH, "")
+            .replace("pkt.extract(md); pkt.extract(hdr.h);", "pkt.extract(md);");
+        Switch::new(Program::parse("test.p4", &text, &Options::default()).unwrap())
+    };
+    let (mut first, mut second) = (load("tna"), load("t2na"));
+    // As on Intel's model of the chip.
+    for (before, after) in [(14, 18), (18, 29), (29, 40), (39, 40), (40, 40), (60, 60)] {
+        assert_eq!(forward(&mut first, &vec![0; before]).len(), after);
+        assert_eq!(forward(&mut second, &vec![0; before]).len(), before);
+    }
+    // What it gains is its check sequence.
+    assert_eq!(forward(&mut first, &[0; 14])[14..], bytes("c779bbd1"));
+}
+
+#[test]
+fn the_first_tofinos_deparser_emits_at_most_480_bytes() {
+    let parts = Parts {
+        globals: "header big_t { bit<3760> bytes; }",
+        headers: "big_t big; byte_t last;",
+        apply: "hdr.big.setValid(); if (hdr.h.a == 1) { hdr.last.setValid(); }",
+        ..PLAIN
+    };
+    let mut switch = parts.tofino();
+    assert_eq!(forward(&mut switch, &frame(0, 0)).len(), 480);
+    assert_eq!(
+        switch.process(0, &frame(1, 0)).unwrap_err().to_string(),
+        "the ingress deparser emits 481 bytes of headers, and a Tofino loses a frame with more than 480"
+    );
+    let mut second = parts.load("t2na").unwrap();
+    assert_eq!(forward(&mut second, &frame(1, 0)).len(), 481);
+}
