@@ -38,7 +38,9 @@ pub(crate) fn program(spec: &Spec, mode: AttestMode) -> Result<Program, Error> {
     context.flag("masked", mode == AttestMode::P4dra);
     context.set("ethertype", format_args!("{ETHERTYPE:#06x}"));
     context.set("devices", devices);
-    context.set("rollout_devices", devices.min(ROLLOUT_DEVICES));
+    let size = |entries| spec.target.chip().map_or(entries, |_| with_room(entries));
+    context.set("devices_size", size(devices));
+    context.set("previous_size", size(devices.min(ROLLOUT_DEVICES)));
     let mut files = vec![shell::main(
         &mut context,
         report.program,
@@ -60,6 +62,18 @@ pub(crate) fn program(spec: &Spec, mode: AttestMode) -> Result<Program, Error> {
         entries,
         report,
     })
+}
+
+/// The size to declare for an exact table that must hold `entries`.
+///
+/// A Tofino's driver refuses an entry that needs more than eight cuckoo moves, which happens before
+/// the last slots are full. Small tables need no more, since the compiler gives each 4,096 slots.
+const fn with_room(entries: usize) -> usize {
+    if entries <= 2048 {
+        entries
+    } else {
+        entries + entries / 10
+    }
 }
 
 /// Sets the statements that bring in the initial state: those of a credential's action, and the

@@ -160,6 +160,18 @@ fn every_op_from_either_side_at_any_length() {
 }
 
 #[test]
+fn a_tofinos_device_tables_have_room_above_what_is_promised() {
+    for target in TOFINOS {
+        let bench = Bench::new(&Spec::new(Function::Attest(AttestMode::Bound), target));
+        for (name, promised) in [("devices", 100_000), ("previous", 4096)] {
+            let mut tables = bench.switch.tables();
+            let table = tables.find(|table| table.name.ends_with(name)).unwrap();
+            assert!(promised * 100 <= table.size.unwrap() * 92, "{name}");
+        }
+    }
+}
+
+#[test]
 fn a_device_cannot_supply_the_state() {
     Pair::each(|pair| {
         let frame = reply(&pair.current, &DEVICE, 2);

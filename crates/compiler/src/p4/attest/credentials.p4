@@ -30,7 +30,7 @@ table devices {
     key = { hdr.device.id: exact; }
     actions = { use_credential; @defaultonly unknown_device; }
     const default_action = unknown_device();
-    size = {{devices}};
+    size = {{devices_size}};
 }
 
 // During a rollout, odd requests are checked against a device's previous credential.
@@ -41,5 +41,5 @@ table previous {
     }
     actions = { use_credential; @defaultonly NoAction; }
     const default_action = NoAction();
-    size = {{rollout_devices}};
+    size = {{previous_size}};
 }
