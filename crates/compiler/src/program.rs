@@ -42,6 +42,11 @@ pub fn generate(spec: &Spec) -> Result<Program, Error> {
     if spec.devices.is_some() && !matches!(spec.function, Function::Attest(_)) {
         return Err(Error::Inapplicable("only attest has a device table"));
     }
+    if spec.route_opened && !matches!(spec.function, Function::Ascon(it) if it.aead().is_some()) {
+        return Err(Error::Inapplicable(
+            "only ascon-aead128 and ascon128-v12 can be asked to route opened frames",
+        ));
+    }
     let mut program = match spec.function {
         Function::Cipher(cipher) => emit::cipher::program(spec, cipher)?,
         Function::Attest(mode) => emit::attest::program(spec, mode)?,

@@ -102,6 +102,9 @@ pub struct Spec {
     pub devices: Option<usize>,
     /// Ascon's rounds in a pass; by default the most that fit. Fewer leave stages and hash units free.
     pub rounds_per_pass: Option<usize>,
+    /// Whether Ascon sends an opened frame round once more, so that it meets the program's own routes
+    /// and access lists. Otherwise it leaves by the port that was chosen while it was sealed.
+    pub route_opened: bool,
 }
 
 impl Spec {
@@ -114,6 +117,7 @@ impl Spec {
             max_payload: None,
             devices: None,
             rounds_per_pass: None,
+            route_opened: false,
         }
     }
 

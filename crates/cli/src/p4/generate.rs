@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Ascon's rounds in a pass. Fewer leave stages and hash units to your own program [default: the most that fit]
     #[arg(long, value_name = "N")]
     rounds_per_pass: Option<usize>,
+    /// Send each frame that Ascon opens round once more, so that it meets your own routes and access lists
+    #[arg(long)]
+    route_opened: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -44,6 +47,7 @@ impl Arguments {
             .clone_from(&self.recirculation_ports);
         (spec.max_payload, spec.devices) = (self.max_payload, self.devices);
         spec.rounds_per_pass = self.rounds_per_pass;
+        spec.route_opened = self.route_opened;
         let program = generate(&spec)?;
         planecrypt_switch::write_program(&program, &self.output)?;
         let text = if self.json {

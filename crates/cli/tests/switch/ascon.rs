@@ -49,6 +49,11 @@ fn what_a_switch_cannot_seal_or_open_is_named() {
         "p4 generate chacha20 --target tofino --rounds-per-pass 1 -o out",
         "only Ascon",
     );
+    lab.succeeds("p4 generate ascon128-v12 --target tofino --route-opened -o out");
+    lab.refuses(
+        "p4 generate ascon-hash256 --target tofino --route-opened -o out",
+        "route opened frames",
+    );
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use planecrypt_compiler::{Function, Program, Spec, Target, generate};
+use planecrypt_compiler::{Ascon, Function, Program, Spec, Target, generate};
 use planecrypt_primitives::Stream;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -46,7 +46,12 @@ impl Subject {
                         main: EXAMPLE.into(),
                         ..Self::of(program)
                     });
-                } else if let Some((suffix, spec)) = variant(program.spec) {
+                    continue;
+                }
+                for (suffix, spec) in variant(program.spec.clone())
+                    .into_iter()
+                    .chain(routed(program.spec))
+                {
                     subjects.push(Self {
                         suffix,
                         ..Self::of(generate(&spec)?)
@@ -117,6 +122,12 @@ fn variant(mut spec: Spec) -> Option<(&'static str, Spec)> {
         _ => return None,
     };
     Some((suffix, spec))
+}
+
+/// The block that gives opened frames to the user's tables. That part is the same in both suites.
+fn routed(mut spec: Spec) -> Option<(&'static str, Spec)> {
+    spec.route_opened = true;
+    (spec.function == Function::Ascon(Ascon::Aead128)).then_some(("-routed", spec))
 }
 
 /// A program that the compiler and its assembler accepted.

@@ -83,13 +83,16 @@ impl Block {
         context.flag("window", !is_channel);
         context.flag("channel", is_channel);
         context.flag("cache", false);
+        context.flag("routed", spec.route_opened);
+        context.flag("returns_opened", is_channel || spec.route_opened);
         let found_in_ingress = reasons
             .iter()
             .skip_while(|&&it| it != "bad_header")
             .filter(|&&it| it != "bad_length");
-        let pads_egress = is_aead && chip.is_some_and(|chip| chip.shortest_in_egress > 0);
-        let any_length = if pads_egress { ", _" } else { "" };
-        context.flag("short_bypass", pads_egress);
+        let short_bypass =
+            is_aead && !spec.route_opened && chip.is_some_and(|chip| chip.shortest_in_egress > 0);
+        let any_length = if short_bypass { ", _" } else { "" };
+        context.flag("short_bypass", short_bypass);
         context.set("any_length", any_length);
         let drop = |name: &&str| {
             format!(

@@ -23,6 +23,12 @@ pub fn describe(context: &mut Context, spec: &Spec, ports: &[u16], is_aead: bool
     );
     context.set("header_less_checksum", HEADER_LEN - checksum);
     context.set("expected_excess", ethernet::HEADER_LEN + checksum);
+    let route_key = match spec.target.chip() {
+        Some(_) => "ig_md.ingress_port",
+        None if spec.route_opened => "arrival",
+        None => "std_md.ingress_port",
+    };
+    context.set("route_key", route_key);
     let shortest = spec.target.chip().map_or(0, |chip| chip.shortest_in_egress);
     context.set("short_skip", HEADER_LEN + shortest - 1);
     Loop {

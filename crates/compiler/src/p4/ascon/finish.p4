@@ -139,7 +139,16 @@ control PcFinish(inout pc_headers_t hdr, inout pc_metadata_t md) {
             }
             if (md.reason == PC_NONE && hdr.loop.job == PC_OPEN) {
 %if window
+%if routed
+                // It is bound for a port that is trusted, so it must not hold a loop header.
+                if (hdr.inner.ethertype == PC_ETHERTYPE) {
+                    md.reason = PC_BAD_HEADER;
+                } else {
+                    check_replay.apply(hdr.sealed, md);
+                }
+%else
                 check_replay.apply(hdr.sealed, md);
+%end
 %else
                 // It is bound for a port that is trusted, and only the channel rejects replays.
                 if (hdr.inner.ethertype != PC_CHANNEL_ETHERTYPE) {

@@ -124,7 +124,7 @@ struct pc_headers_t {
 %if tofino
     pc_trailer_h  trailer;
 %end
-%if channel
+%if returns_opened
     pc_ethernet_h inner;
 %end
 }

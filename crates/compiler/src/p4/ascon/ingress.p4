@@ -111,8 +111,7 @@ control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard
 %end
     }
 
-    action deliver() {
-        {{egress_port}} = hdr.loop.port;
+    action leave_loop() {
         hdr.loop.setInvalid();
         hdr.state.setInvalid();
 %if aead
@@ -121,6 +120,24 @@ control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard
 %end
     }
 
+    action deliver() {
+        {{egress_port}} = hdr.loop.port;
+        leave_loop();
+    }
+
+%if routed
+    // An opened frame comes round again as an ordinary one, and meets your tables.
+    action hand_over() {
+        leave_loop();
+%if tofino
+        tm_md.ucast_egress_port = md.loop_port;
+        tm_md.bypass_egress = 1;
+%else
+        std_md.egress_spec = PC_LOOP_PORT;
+%end
+    }
+
+%end
 %if short_bypass
     // The egress parser would lengthen an opened frame under {{shortest_in_egress}} bytes with the check sequence of
     // its last lap, which depends on the key.
@@ -144,12 +161,19 @@ control AsconVerdict(inout pc_headers_t hdr, in pc_metadata_t md, inout standard
         actions = { recirculate_frame; deliver; deliver_short; drop; NoAction; }
 %else
         }
+%if routed
+        actions = { recirculate_frame; deliver; hand_over; drop; NoAction; }
+%else
         actions = { recirculate_frame; deliver; drop; NoAction; }
+%end
 %end
         const entries = {
             (_, PC_NONE, false, false, _{{any_length}}): NoAction();
 %if short_bypass
             (0, PC_NONE, true, false, PC_DONE, 0..{{short_skip}}): deliver_short();
+%end
+%if routed
+            (0, PC_NONE, true, false, PC_DONE): hand_over();
 %end
             (0, PC_NONE, true, _, PC_DONE{{any_length}}): deliver();
             (0, PC_NONE, true, _, _{{any_length}}): recirculate_frame();

@@ -107,10 +107,17 @@ action seal_and_send(bit<9> port, bit<16> key_id, bit<48> dst, bit<48> src) {
 }
 
 %end
+%if routed
+// A sealed frame meets this table as it arrives, and again from a recirculation port once opened.
+%unless tofino
+bit<9> arrival = std_md.instance_type == PC_RECIRCULATED ? PC_LOOP_PORT : std_md.ingress_port;
+%end
+
+%end
 // Only an ordinary frame has hdr.ethernet; the block's own are forwarded by their port.
 table forward {
     key = {
-        {{arrival_port}}: ternary;
+        {{route_key}}: ternary;
         hdr.ethernet.isValid(): ternary;
         hdr.ethernet.dst: ternary;
     }
@@ -198,7 +205,7 @@ apply {
         ascon.apply(hdr.pc, md.pc, eg_md, dprsr_md);
 %else
         ascon.apply(hdr.pc, md.pc, std_md);
-%if channel
+%if returns_opened
     } else if (std_md.egress_port == PC_LOOP_PORT) {
         recirculate_preserving_field_list(0);
 %end

@@ -56,7 +56,21 @@ parser AsconIngressParser(packet_in pkt, inout pc_headers_t hdr) {
         pkt.extract(hdr.inner);
         transition accept;
 %else
+%if routed
+        transition select(hdr.loop.job) {
+            PC_OPEN: opened;
+            default: two_words;
+        }
+    }
+
+    state opened {
+        pkt.extract(hdr.block0);
+        pkt.extract(hdr.block1);
+        pkt.extract(hdr.inner);
+        transition accept;
+%else
         transition two_words;
+%end
 %end
     }
 

@@ -4,6 +4,7 @@ mod ends;
 mod guards;
 mod loops;
 mod results;
+mod routes;
 
 use planecrypt_compiler::{Entry, KeyUse, Program, Spec, Target, generate};
 use planecrypt_p4sim::Undefined;
