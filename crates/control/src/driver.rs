@@ -2,10 +2,10 @@
 
 use tonic::Status;
 
-use crate::Error;
 use crate::channel::Channel;
 use crate::folder::Folder;
 use crate::schema::{Call, Counter, Key, Schema, Table};
+use crate::{Error, bfrt};
 
 /// The program that a switch runs.
 pub struct Running {
@@ -33,13 +33,26 @@ impl<'a> Change<'a> {
 pub trait Driver: Send {
     fn channel(&self) -> &Channel;
 
+    /// The chip's ports and generators, which only BF-RT reaches.
+    fn tofino(&self) -> Option<&bfrt::Client> {
+        None
+    }
+
     /// Asks what the switch runs. The other methods refer to the program that this last found.
     fn running(&mut self) -> Result<Option<Running>, Error>;
+
+    /// Whether it answers, with the program that was last found.
+    fn still_runs(&mut self, program: &Running) -> bool {
+        matches!(self.running(), Ok(Some(now)) if now.fingerprint == program.fingerprint)
+    }
 
     /// Replaces the switch's program, and so empties its tables.
     fn load(&mut self, folder: &Folder) -> Result<(), Error>;
 
     fn read(&mut self, table: &Table) -> Result<Vec<(Key, Call)>, Error>;
+
+    /// Reads one entry, or the default action.
+    fn find(&mut self, table: &Table, key: &Key) -> Result<Option<Call>, Error>;
 
     /// Sends one batch, and gives a verdict for each change.
     fn write(
@@ -65,11 +78,6 @@ pub trait Driver: Send {
     }
 
     fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error>;
-
-    /// Makes the program's recirculation ports recirculate, front ports at `gbps`.
-    fn set_up_recirculation(&mut self, _folder: &Folder, _gbps: u32) -> Result<(), Error> {
-        Ok(())
-    }
 
     /// Lets another controller write.
     fn release(&mut self) {}

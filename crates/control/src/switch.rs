@@ -39,6 +39,9 @@ pub enum Changed {
 
 type Rows = Vec<(Key, Call)>;
 
+/// One entry that was installed. A switch that has lost it has had its tables emptied.
+pub(crate) struct Witness(Table, Key, Call);
+
 impl Switch {
     /// Connects, and asks what the switch runs.
     pub fn connect(endpoint: &Endpoint) -> Result<Self, Error> {
@@ -182,8 +185,36 @@ impl Switch {
     }
 
     pub(crate) fn rows(&mut self, table: &str) -> Result<Rows, Error> {
-        let table = self.running()?.schema.table(table)?.clone();
+        let table = self.table(table)?.clone();
         self.driver.read(&table)
+    }
+
+    pub(crate) fn table(&self, name: &str) -> Result<&Table, Error> {
+        self.running()?.schema.table(name)
+    }
+
+    pub(crate) fn tofino(&self) -> Result<&bfrt::Client, Error> {
+        let tofino = self.driver.tofino();
+        tofino.ok_or_else(|| self.driver.channel().error("it does not speak BF-RT"))
+    }
+
+    /// Picks the first of `entries` that has matches, or else a default action.
+    pub(crate) fn witness(&self, entries: &[Entry]) -> Result<Option<Witness>, Error> {
+        let tables = self.resolve(&[], entries, FIRST_PRIORITY)?;
+        let all = || {
+            tables
+                .iter()
+                .flat_map(|(table, rows)| rows.iter().map(move |row| (table, row)))
+        };
+        let found = all().find(|(_, (key, _))| !key.patterns.is_empty());
+        let found = found.or_else(|| all().next_back());
+        Ok(found.map(|(table, (key, call))| Witness(table.clone(), key.clone(), call.clone())))
+    }
+
+    /// An entry's arguments may have changed, as seeds do. A table always has some default action.
+    pub(crate) fn holds(&mut self, Witness(table, key, call): &Witness) -> Result<bool, Error> {
+        let found = self.driver.find(table, key)?;
+        Ok(found.is_some_and(|found| !key.patterns.is_empty() || found == *call))
     }
 
     /// Whether everything in `table` is among `entries`, which are all for that table.
@@ -218,12 +249,11 @@ impl Switch {
     /// along, with the same program.
     pub fn is_steady_for(&mut self, time: Duration) -> bool {
         self.driver.release();
-        let fingerprint = |running: &Option<Running>| running.as_ref().map(|it| it.fingerprint);
         self.driver.channel().holds_for(time)
-            && self
-                .driver
-                .running()
-                .is_ok_and(|now| fingerprint(&now) == fingerprint(&self.running))
+            && match &self.running {
+                Some(program) => self.driver.still_runs(program),
+                None => matches!(self.driver.running(), Ok(None)),
+            }
     }
 
     fn running(&self) -> Result<&Running, Error> {

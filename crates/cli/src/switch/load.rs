@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use planecrypt_control::{Deployment, Endpoint, Plan, Protocol};
 
 use super::{Place, security};
-use crate::outcome::print;
+use crate::outcome::{print, warn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,6 +51,9 @@ pub struct Arguments {
     )]
     #[arg(value_parser = PossibleValuesParser::new(["10", "25", "40", "50", "100", "200", "400"]).try_map(|it| it.parse::<u32>()))]
     loopback_speed: u32,
+    /// Key a Tofino without first proving that its recirculation ports loop
+    #[arg(long, conflicts_with = "p4runtime")]
+    no_probe: bool,
 }
 
 impl Arguments {
@@ -66,6 +69,7 @@ impl Arguments {
             plan.entries = self.entries.map(absolute).transpose()?;
         }
         (plan.attached, plan.loopback_gbps) = (self.attach, self.loopback_speed);
+        plan.unprobed = self.no_probe;
         plan.compiled = self.compiled.map(absolute).transpose()?;
         for (group, ports) in self.groups {
             ensure!(
@@ -74,6 +78,11 @@ impl Arguments {
             );
         }
         let deployment = Deployment::load(&self.place.folder, plan)?;
+        for port in deployment.unprobed_ports() {
+            warn(format_args!(
+                "port {port} was not probed, and frames that hold keys are sent to it: leave it unplugged"
+            ));
+        }
         let (program, address) = (
             deployment.folder().description(),
             &deployment.plan().endpoint.address,

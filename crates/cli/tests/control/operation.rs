@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 
+use planecrypt_control::Deployment;
 use planecrypt_wire::cipher::NONCE;
 
 use crate::lab::{ADDRESS, CABLES, Kind, Lab, on_both, wait_until};
@@ -76,6 +77,14 @@ fn a_restart_brings_the_keys_back_and_repeats_no_nonce(lab: Lab) {
         wait_until("the key is back", || lab.status()["keys"] == 1);
         encrypt();
     }
+    // Loading the same program again empties the tables, and breaks no connection.
+    lab.host.enter(|| {
+        let deployment = Deployment::open(&lab.path("out")).unwrap();
+        let mut switch = deployment.connect().unwrap();
+        switch.load(deployment.folder()).unwrap();
+    });
+    wait_until("the key is back", || lab.status()["keys"] == 1);
+    encrypt();
     // A watcher leaves room for other commands.
     lab.succeeds("switch key remove out a.key");
 }

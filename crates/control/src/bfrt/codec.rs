@@ -120,7 +120,7 @@ pub fn decode(
     priority: Option<&Field>,
     entry: &TableEntry,
 ) -> Result<(Key, Call), String> {
-    let unreadable = || format!("{} has an entry that cannot be read", table.name);
+    let unreadable = || unreadable(table);
     let given = |field: &Field| {
         entry
             .key
@@ -140,7 +140,15 @@ pub fn decode(
     let priority = priority
         .map_or(Some(TOP_PRIORITY), rank)
         .ok_or_else(unreadable)?;
-    let data = entry.data.as_ref().ok_or_else(unreadable)?;
+    let key = Key {
+        patterns,
+        priority: TOP_PRIORITY.saturating_sub(priority),
+    };
+    Ok((key, decode_call(table, entry)?))
+}
+
+pub fn decode_call(table: &Table, entry: &TableEntry) -> Result<Call, String> {
+    let data = entry.data.as_ref().ok_or_else(|| unreadable(table))?;
     let arg = |field: &Field| {
         number(
             data.fields
@@ -150,11 +158,11 @@ pub fn decode(
                 .as_ref()?,
         )
     };
-    let key = Key {
-        patterns,
-        priority: TOP_PRIORITY.saturating_sub(priority),
-    };
-    Ok((key, table.call_by_id(data.action_id, arg)?))
+    table.call_by_id(data.action_id, arg)
+}
+
+fn unreadable(table: &Table) -> String {
+    format!("{} has an entry that cannot be read", table.name)
 }
 
 /// The inverse of [`encode_match`].

@@ -26,8 +26,8 @@ pub struct Table {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Action {
-    id: u32,
+pub struct Action {
+    pub id: u32,
     name: String,
     data: Vec<Item>,
 }
@@ -131,6 +131,11 @@ impl Table {
         )
     }
 
+    pub fn action(&self, name: &str) -> Result<&Action, String> {
+        let found = self.action_specs.iter().find(|action| action.name == name);
+        found.ok_or_else(|| format!("its table {} has no action {name}", self.name))
+    }
+
     fn find<'a>(
         &self,
         name: &str,
@@ -157,6 +162,12 @@ impl Table {
                 .collect::<Option<_>>()?,
             actions: self.action_specs.iter().map(action).collect(),
         })
+    }
+}
+
+impl Action {
+    pub fn param(&self, name: &str) -> Option<Field> {
+        self.data.iter().find(|it| it.name == name).map(Item::field)
     }
 }
 

@@ -5,7 +5,9 @@
 
 mod codec;
 mod fixed;
+mod generator;
 mod info;
+mod ports;
 #[cfg(test)]
 mod tests;
 
@@ -14,8 +16,10 @@ use std::path::Path;
 use planecrypt_compiler::Target as Chip;
 use tonic::{Code, Status};
 
+pub use self::generator::DESTINATION;
 use self::info::Info;
-use crate::channel::{Channel, details, explain};
+pub use self::ports::{Front, Traffic};
+use crate::channel::{Channel, details};
 use crate::driver::{Change, Driver, Running};
 use crate::error::random;
 use crate::files::{LARGE, read};
@@ -24,7 +28,7 @@ use crate::proto::bfrt::*;
 use crate::proto::number;
 use crate::proto::rpc::Empty;
 use crate::schema::{Call, Counter, Key, Table};
-use crate::{Endpoint, Error, Refusal};
+use crate::{Endpoint, Error};
 
 /// A program is loaded under this, its name and its fingerprint, since BF-RT has no cookie.
 const NAME_PREFIX: &str = "planecrypt_";
@@ -62,15 +66,20 @@ impl Client {
 
     fn update(
         &self,
-        entries: impl Iterator<Item = (i32, TableEntry)>,
+        pipe_id: u32,
+        entries: impl IntoIterator<Item = (i32, TableEntry)>,
     ) -> Result<Vec<Result<(), Status>>, Error> {
         let request = WriteRequest {
-            target: self.target.clone(),
+            target: Target {
+                pipe_id,
+                ..self.target
+            },
             client_id: self.client_id,
             updates: entries
+                .into_iter()
                 .map(|(r#type, table_entry)| Update {
                     r#type,
-                    entity: Entity { table_entry },
+                    entity: table_entry.into(),
                 })
                 .collect(),
             p4_name: self.p4_name.clone(),
@@ -80,31 +89,52 @@ impl Client {
             .verdicts(self.channel.call(WRITE, request), count)
     }
 
-    /// Every entry of a table.
-    fn fetch(&self, table_id: u32, from_hw: bool) -> Result<Vec<TableEntry>, Error> {
-        let table_entry = TableEntry {
-            table_id,
-            table_flags: Some(TableFlags { from_hw }),
-            ..TableEntry::default()
-        };
+    /// The inner error is the driver's refusal of an entity, and the outer one is for the request.
+    fn ask(&self, entities: Vec<Entity>) -> Result<Result<Vec<Entity>, Status>, Error> {
         let request = ReadRequest {
             target: self.target.clone(),
             client_id: self.client_id,
-            entities: vec![Entity { table_entry }],
+            entities,
             p4_name: self.p4_name.clone(),
         };
         match self.channel.call_for_many::<_, ReadResponse>(READ, request) {
-            Ok(replies) => Ok(replies
-                .into_iter()
-                .flat_map(|reply| reply.entities)
-                .map(|it| it.table_entry)
-                .collect()),
+            Ok(replies) => Ok(Ok(replies.into_iter().flat_map(|it| it.entities).collect())),
             Err(status) => match details(&status).pop() {
-                Some(Err(cause)) if cause.code() == Code::NotFound => Ok(Vec::new()),
-                Some(Err(cause)) => Err(self.channel.failure(cause)),
+                Some(Err(cause)) => Ok(Err(cause)),
                 _ => Err(self.channel.failure(status)),
             },
         }
+    }
+
+    fn query(&self, wanted: TableEntry) -> Result<Result<Vec<TableEntry>, Status>, Error> {
+        let entries = |all: Vec<Entity>| all.into_iter().filter_map(|it| it.table_entry).collect();
+        Ok(self.ask(vec![wanted.into()])?.map(entries))
+    }
+
+    /// Like [`Self::query`], where it is no fault that there is nothing.
+    fn fetch(&self, wanted: TableEntry) -> Result<Vec<TableEntry>, Error> {
+        match self.query(wanted)? {
+            Err(cause) if cause.code() == Code::NotFound => Ok(Vec::new()),
+            result => result.map_err(|cause| self.channel.failure(cause)),
+        }
+    }
+
+    /// How many entries a table has. They are not sent.
+    pub fn usage(&self, table: &Table) -> Result<u32, Error> {
+        let wanted = Entity {
+            table_entry: None,
+            table_usage: Some(TableUsage {
+                table_id: table.id,
+                usage: 0,
+            }),
+        };
+        let found = self.ask(vec![wanted])?;
+        let found = found.map_err(|cause| self.channel.failure(cause))?;
+        Ok(found
+            .iter()
+            .flat_map(|it| &it.table_usage)
+            .map(|it| it.usage)
+            .sum())
     }
 
     /// Each index of a counter or a register, with the value of `field` there. A register gives
@@ -118,28 +148,18 @@ impl Client {
             Some((usize::try_from(index).ok()?, value as u64))
         };
         Ok(self
-            .fetch(table_id, true)?
+            .fetch(all_of(table_id, true))?
             .into_iter()
             .filter_map(cell)
             .collect())
     }
+}
 
-    /// Adds an entry to one of the driver's own tables, or else changes the one that is there.
-    fn set(&self, setting: &fixed::Setting) -> Result<(), Error> {
-        let entry = setting
-            .encode(&self.info)
-            .map_err(|cause| self.channel.error(cause))?;
-        let send = |r#type| {
-            self.update([(r#type, entry.clone())].into_iter())
-                .map(|mut each| each.remove(0))
-        };
-        match send(INSERT)? {
-            Err(status) if send(MODIFY)?.is_err() => Err(Error::Refused(vec![Refusal {
-                entry: setting.to_string(),
-                cause: explain(&status),
-            }])),
-            _ => Ok(()),
-        }
+fn all_of(table_id: u32, from_hw: bool) -> TableEntry {
+    TableEntry {
+        table_id,
+        table_flags: Some(TableFlags { from_hw }),
+        ..TableEntry::default()
     }
 }
 
@@ -168,6 +188,7 @@ fn pipeline(compiled: &Path, chip: Chip, p4_name: String) -> Result<Pipeline, Er
             profile_name: pipe.file_name().to_string_lossy().into_owned(),
             context: read(&pipe.path().join("context.json"), LARGE)?,
             binary: read(&pipe.path().join(&binary), LARGE)?,
+            // The driver leaves out those that the chip lacks.
             pipe_scope: vec![0, 1, 2, 3],
         }],
     })
@@ -176,6 +197,16 @@ fn pipeline(compiled: &Path, chip: Chip, p4_name: String) -> Result<Pipeline, Er
 impl Driver for Client {
     fn channel(&self) -> &Channel {
         &self.channel
+    }
+
+    fn tofino(&self) -> Option<&Self> {
+        Some(self)
+    }
+
+    /// Asking what it runs would bring the whole compiled program. A read must name the program,
+    /// even one that asks for nothing.
+    fn still_runs(&mut self, _: &Running) -> bool {
+        matches!(self.ask(Vec::new()), Ok(Ok(_)))
     }
 
     fn running(&mut self) -> Result<Option<Running>, Error> {
@@ -238,7 +269,7 @@ impl Driver for Client {
 
     fn read(&mut self, table: &Table) -> Result<Vec<(Key, Call)>, Error> {
         let (entries, priority) = (
-            self.fetch(table.id, false)?,
+            self.fetch(all_of(table.id, false))?,
             self.info.priority_field(table.id),
         );
         let rows = entries
@@ -249,23 +280,33 @@ impl Driver for Client {
             .map_err(|cause| self.channel.error(cause))
     }
 
+    fn find(&mut self, table: &Table, key: &Key) -> Result<Option<Call>, Error> {
+        let priority = self.info.priority_field(table.id);
+        let found = self.fetch(codec::encode(table, priority.as_ref(), key, None))?;
+        let call = found.first().map(|entry| codec::decode_call(table, entry));
+        call.transpose().map_err(|cause| self.channel.error(cause))
+    }
+
     fn write(
         &mut self,
         table: &Table,
         changes: &[Change<'_>],
     ) -> Result<Vec<Result<(), Status>>, Error> {
         let priority = self.info.priority_field(table.id);
-        self.update(changes.iter().map(|change| {
-            let r#type = match change {
-                Change::Insert(..) => INSERT,
-                Change::Modify(..) => MODIFY,
-                Change::Delete(_) => DELETE,
-            };
-            (
-                r#type,
-                codec::encode(table, priority.as_ref(), change.parts().0, change.parts().1),
-            )
-        }))
+        self.update(
+            ALL_PIPES,
+            changes.iter().map(|change| {
+                let r#type = match change {
+                    Change::Insert(..) => INSERT,
+                    Change::Modify(..) => MODIFY,
+                    Change::Delete(_) => DELETE,
+                };
+                (
+                    r#type,
+                    codec::encode(table, priority.as_ref(), change.parts().0, change.parts().1),
+                )
+            }),
+        )
     }
 
     fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error> {
@@ -316,20 +357,11 @@ impl Driver for Client {
             }),
             ..TableEntry::default()
         };
-        let verdict = self.update([(MODIFY, entry)].into_iter())?.remove(0);
+        let verdict = self.update(ALL_PIPES, [(MODIFY, entry)])?.remove(0);
         verdict.map_err(|status| self.channel.failure(status))
     }
 
     fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error> {
-        fixed::group(group, ports)
-            .iter()
-            .try_for_each(|setting| self.set(setting))
-    }
-
-    fn set_up_recirculation(&mut self, folder: &Folder, gbps: u32) -> Result<(), Error> {
-        let ports = folder.description.recirculation_ports.iter();
-        let mut settings =
-            ports.filter_map(|&port| fixed::recirculation(folder.target(), port, gbps));
-        settings.try_for_each(|setting| self.set(&setting))
+        self.set_multicast(group, ports)
     }
 }

@@ -7,10 +7,12 @@ use planecrypt_switch::read_entries;
 use planecrypt_wire::ethernet::Address;
 
 use super::plan::GENERATED_ENTRIES;
+use super::ports::Loops;
 use super::session::{self, Session};
 use super::start::{self, Standing, Start};
 use super::{Deployment, KeyFile, devices};
 use crate::schema::names;
+use crate::switch::Witness;
 use crate::{Changed, Error, Switch, keying};
 
 /// How many labels are drawn in search of one under which no two keys share an id.
@@ -22,6 +24,15 @@ pub struct Wanted {
     /// One for each of the plan's keys.
     secrets: Vec<Secret>,
     devices: Vec<Entry>,
+    loops: Loops,
+}
+
+/// What filling a switch has left there.
+pub struct Filled {
+    pub witness: Option<Witness>,
+    pub loops: Loops,
+    /// The front ports that were put in loopback with no probe.
+    pub unprobed: Vec<u16>,
 }
 
 impl Deployment {
@@ -32,17 +43,24 @@ impl Deployment {
             entries: self.entries()?,
             secrets: self.secrets()?,
             devices: devices.transpose()?.unwrap_or_default(),
+            loops: self.loops()?,
         })
     }
 
     /// Seeds and stream ids come first, so that no key is ever used with those of an earlier start.
-    pub(super) fn fill(&self, switch: &mut Switch, wanted: Wanted) -> Result<(), Error> {
+    pub(super) fn fill(
+        &self,
+        switch: &mut Switch,
+        wanted: Wanted,
+        is_load: bool,
+    ) -> Result<Filled, Error> {
         let (
             program,
             Wanted {
                 mut entries,
                 secrets,
                 devices,
+                loops,
             },
         ) = (&self.folder.program, wanted);
         if let Some(file) = &self.plan.entries {
@@ -50,12 +68,11 @@ impl Deployment {
                 .check(&entries)
                 .map_err(|error| Error::file(&self.place(file), error))?;
         }
-        switch.install(&keying::seeds(program)?)?;
+        let seeds = keying::seeds(program)?;
+        switch.install(&seeds)?;
         let start = keying::has_streams(program).then(|| self.keep_start(switch, &secrets));
         let start = start.transpose()?;
-        switch
-            .driver
-            .set_up_recirculation(&self.folder, self.plan.loopback_gbps)?;
+        let unprobed = self.keep_loops(switch, &loops, is_load)?;
 
         let mut keys = self
             .key_entries(&secrets, start.as_ref())
@@ -63,6 +80,11 @@ impl Deployment {
         let tables = keying::key_tables(program);
         let tables: Vec<_> = tables.iter().map(String::as_str).collect();
         keys.extend(entries.extract_if(.., |it| tables.iter().any(|name| names(name, &it.table))));
+        // The witness is read again and again, so those that hold no secret come first.
+        let stream = start.as_ref().map(|it| Entry::ascon_stream(0, &it.label));
+        let secret = keys.first().or(devices.first());
+        let candidates = seeds.iter().chain(&stream).chain(&entries).chain(secret);
+        let witness = switch.witness(&candidates.cloned().collect::<Vec<_>>())?;
         if let Some(start) = start.filter(|_| keying::suite(program).is_some()) {
             let sessions = self.sessions(&secrets, &start);
             sessions
@@ -80,7 +102,12 @@ impl Deployment {
         for (group, ports) in &self.plan.groups {
             switch.set_group(*group, ports)?;
         }
-        switch.install(&entries)
+        switch.install(&entries)?;
+        Ok(Filled {
+            witness,
+            loops,
+            unprobed,
+        })
     }
 
     /// The switch's present start, after beginning one if it has just started.

@@ -8,6 +8,8 @@ mod fill;
 mod gate;
 mod keys;
 mod plan;
+mod ports;
+mod probe;
 mod session;
 mod start;
 mod watch;
@@ -19,6 +21,7 @@ use std::path::{self, Path, PathBuf};
 use planecrypt_compiler::{Function, KeyUse};
 use serde::Serialize;
 
+use self::fill::Filled;
 pub use self::gate::{Admission, Gate};
 pub use self::plan::{KeyFile, Plan, Sealing};
 pub use self::watch::{Event, Watcher};
@@ -31,6 +34,7 @@ use crate::{Error, Folder, Switch, keying};
 pub struct Deployment {
     folder: Folder,
     plan: Plan,
+    unprobed: Vec<u16>,
     _lock: File,
 }
 
@@ -67,7 +71,7 @@ impl Deployment {
         if !deployment.plan.attached {
             switch.load(&deployment.folder)?;
         }
-        deployment.fill(&mut switch, wanted)?;
+        deployment.unprobed = deployment.fill(&mut switch, wanted, true)?.unprobed;
         deployment.plan.write(folder)?;
         Ok(deployment)
     }
@@ -90,6 +94,7 @@ impl Deployment {
         Ok(Self {
             folder,
             plan,
+            unprobed: Vec::new(),
             _lock: lock,
         })
     }
@@ -104,6 +109,11 @@ impl Deployment {
         &self.plan
     }
 
+    /// The front ports that [`Self::load`] put in loopback without seeing a frame go round.
+    pub fn unprobed_ports(&self) -> &[u16] {
+        &self.unprobed
+    }
+
     /// Connects to the switch, and changes nothing. It must run the program.
     pub fn connect(&self) -> Result<Switch, Error> {
         let switch = Switch::connect(&self.plan.endpoint)?;
@@ -113,13 +123,18 @@ impl Deployment {
     /// Brings the switch into line with the plan. One that has lost its program gets it back, with
     /// fresh nonces and session keys; one that runs another is left alone.
     pub fn restore(&self) -> Result<Switch, Error> {
+        self.refill().map(|(switch, _)| switch)
+    }
+
+    fn refill(&self) -> Result<(Switch, Filled), Error> {
         let wanted = self.wanted()?;
         let mut switch = Switch::connect(&self.plan.endpoint)?;
         if !switch.has_program() && !self.plan.attached {
             switch.load(&self.folder)?;
         }
         self.check_program(&switch)?;
-        self.fill(&mut switch, wanted).map(|()| switch)
+        self.fill(&mut switch, wanted, false)
+            .map(|filled| (switch, filled))
     }
 
     /// Makes a verifier hold the devices in `file`, from `fleet table`, and no others.

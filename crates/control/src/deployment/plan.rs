@@ -31,6 +31,9 @@ pub struct Plan {
     pub groups: BTreeMap<u16, Vec<u16>>,
     /// The speed of the front ports that are put in loopback, in Gb/s.
     pub loopback_gbps: u32,
+    /// Whether a Tofino's recirculation ports are used without a probe.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unprobed: bool,
     /// The keys, oldest first.
     pub keys: Vec<KeyFile>,
     /// A file from `fleet table`.
@@ -76,6 +79,7 @@ impl Plan {
             entries: Some(GENERATED_ENTRIES.into()),
             groups: BTreeMap::new(),
             loopback_gbps: 100,
+            unprobed: false,
             keys: Vec::new(),
             devices: None,
         }

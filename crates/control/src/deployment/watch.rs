@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::fill::Filled;
 use super::start::is_worn;
 use super::{Deployment, Plan};
 use crate::files::Stamps;
@@ -14,8 +15,8 @@ use crate::{Error, Switch};
 pub enum Event {
     /// Nothing has changed.
     Steady,
-    /// The switch was brought into line: at first, after an absence, after a file changed, or
-    /// because a stream id was half used.
+    /// The switch was brought into line: at first, after an absence or a reload, after a file or a
+    /// port changed, or because a stream id was half used.
     Restored,
     /// It could not be. The next step tries again.
     Failed(Error),
@@ -24,8 +25,8 @@ pub enum Event {
 /// Watches one switch. Between steps it holds no lock and is no primary controller.
 pub struct Watcher {
     folder: PathBuf,
-    /// The switch, and the files that it was filled from.
-    settled: Option<(Switch, Stamps)>,
+    /// The switch, the files that it was filled from, and what that left there.
+    settled: Option<(Switch, Stamps, Filled)>,
     is_waiting: bool,
 }
 
@@ -42,10 +43,10 @@ impl Watcher {
 
     /// Looks at the switch and mends it. All steps but the first wait for `interval` before that.
     pub fn step(&mut self, interval: Duration) -> Event {
-        if let Some((switch, stamps)) = &mut self.settled
+        if let Some((switch, stamps, filled)) = &mut self.settled
             && switch.is_steady_for(interval)
             && !stamps.have_changed()
-            && is_worn(switch).is_ok_and(|is_worn| !is_worn)
+            && matches!(is_intact(switch, filled), Ok(true))
         {
             return Event::Steady;
         }
@@ -69,9 +70,17 @@ impl Watcher {
             .map(|file| self.folder.join(file))
             .chain([Plan::path(&self.folder)]);
         let stamps = Stamps::of(files);
-        let mut switch = deployment.restore()?;
+        let (mut switch, filled) = deployment.refill()?;
         switch.driver.release();
-        self.settled = Some((switch, stamps));
+        self.settled = Some((switch, stamps, filled));
         Ok(())
     }
+}
+
+/// Loading the same program again empties the tables, and breaks no connection.
+fn is_intact(switch: &mut Switch, filled: &Filled) -> Result<bool, Error> {
+    let has_entries = filled.witness.as_ref().map(|entry| switch.holds(entry));
+    Ok(has_entries.unwrap_or(Ok(true))?
+        && filled.loops.strays(switch)?.is_empty()
+        && !is_worn(switch)?)
 }

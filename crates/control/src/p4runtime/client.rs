@@ -184,6 +184,14 @@ impl Driver for Client {
             .map_err(|cause| self.channel.error(cause))
     }
 
+    fn find(&mut self, table: &Table, key: &Key) -> Result<Option<Call>, Error> {
+        let found = self.fetch(codec::encode(table, key, None).into())?;
+        let mut entries = found.filter_map(|entity| entity.table_entry);
+        let entry = entries.find(|entry| entry.action.is_some());
+        let call = entry.map(|entry| codec::decode_call(table, &entry));
+        call.transpose().map_err(|cause| self.channel.error(cause))
+    }
+
     fn write(
         &mut self,
         table: &Table,

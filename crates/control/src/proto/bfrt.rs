@@ -48,7 +48,12 @@ messages! {
         entity: Entity = 2 (message, required),
     }
     Entity = "bfrt_proto.Entity" {
-        table_entry: TableEntry = 1 (message, required),
+        table_entry: Option<TableEntry> = 1 (message, optional),
+        table_usage: Option<TableUsage> = 2 (message, optional),
+    }
+    TableUsage = "bfrt_proto.TableUsage" {
+        table_id: u32 = 1 (uint32),
+        usage: u32 = 2 (uint32),
     }
     TableEntry = "bfrt_proto.TableEntry" {
         table_id: u32 = 1 (uint32),
@@ -121,5 +126,14 @@ messages! {
     }
     FixedTables = "bfrt_proto.NonP4Config" {
         bfruntime_info: Vec<u8> = 1 (bytes),
+    }
+}
+
+impl From<TableEntry> for Entity {
+    fn from(entry: TableEntry) -> Self {
+        Self {
+            table_entry: Some(entry),
+            table_usage: None,
+        }
     }
 }

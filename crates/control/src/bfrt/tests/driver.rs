@@ -6,42 +6,31 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use planecrypt_compiler::{Entry, Match};
+use planecrypt_compiler::{Entry, Match, Program};
 use planecrypt_switch::Simulation;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tonic::Status;
 use tonic::transport::server::TcpIncoming;
 
+use super::chip::{self, Chip, Fields};
 use crate::proto::bfrt::*;
 use crate::proto::p4runtime::Exact;
 use crate::proto::{number, rpc::Empty};
 use crate::server::{answer, batch_result};
 
-#[derive(Default)]
 pub struct Driver {
-    pipeline: Option<Pipeline>,
+    /// What the chip runs, whatever binary it is sent.
+    program: Program,
+    pub chip: Chip,
+    pub pipeline: Option<Pipeline>,
     tables: Vec<Value>,
     entries: BTreeMap<(u32, Vec<u8>), TableEntry>,
     /// An Ascon program's two counts, in the third pipe. The other pipes have sealed nothing.
     pub sent: [u32; 2],
-}
-
-/// The driver's own tables are in no compiler's output; these have the names in its source.
-fn fixed_tables() -> Value {
-    let table = |id: u32, name: &str, key: &str, data: &[&str]| {
-        let field = |(id, name)| json!({"id": id, "name": name, "match_type": "Exact", "type": {"type": "uint32"}});
-        let data: Vec<_> = (1..)
-            .zip(data.iter().copied())
-            .map(|it| json!({"singleton": field(it)}))
-            .collect();
-        json!({"id": id, "name": name, "key": [field((1, key))], "data": data})
-    };
-    json!({"tables": [
-        table(1, "$PORT", "$DEV_PORT", &["$SPEED", "$FEC", "$LOOPBACK_MODE", "$PORT_ENABLE"]),
-        table(2, "tf1.pktgen.port_cfg", "dev_port", &["recirculation_enable"]),
-        table(3, "$pre.node", "$MULTICAST_NODE_ID", &["$MULTICAST_RID", "$MULTICAST_LAG_ID", "$DEV_PORT"]),
-        table(4, "$pre.mgid", "$MGID", &["$MULTICAST_NODE_ID", "$MULTICAST_NODE_L1_XID_VALID", "$MULTICAST_NODE_L1_XID"]),
-    ]})
+    /// How many times it has sent the whole compiled program back.
+    pub downloads: usize,
+    /// How many keys were written, or ports enabled, so that a key could leave by a cable.
+    pub exposures: usize,
 }
 
 fn list(value: &Value) -> &[Value] {
@@ -58,6 +47,20 @@ fn first_key(entry: &TableEntry) -> Option<u128> {
     number(&entry.key.as_ref()?.fields[0].exact.as_ref()?.value)
 }
 
+fn place(entry: &TableEntry) -> (u32, Vec<u8>) {
+    let key = entry.key.as_ref().map(prost::Message::encode_to_vec);
+    (entry.table_id, key.unwrap_or_default())
+}
+
+/// The name of a field of one of the driver's own tables.
+fn field_name(table: &Value, id: u32) -> &str {
+    let common = list(&table["data"]).iter().map(|it| &it["singleton"]);
+    let mut all = common.chain(list(&table["action_specs"][0]["data"]));
+    all.find(|it| it["id"] == id).unwrap()["name"]
+        .as_str()
+        .unwrap()
+}
+
 /// The number in `bytes`, which must be exactly as wide as `field`.
 fn value(field: &Value, bytes: &[u8]) -> u128 {
     let width = field["type"]["width"].as_u64().unwrap_or(32);
@@ -66,20 +69,81 @@ fn value(field: &Value, bytes: &[u8]) -> u128 {
 }
 
 impl Driver {
+    pub fn new(program: &Program) -> Self {
+        let mut program = program.clone();
+        program.entries.clear();
+        Self {
+            chip: Chip::of(program.spec.target),
+            program,
+            pipeline: None,
+            tables: Vec::new(),
+            entries: BTreeMap::new(),
+            sent: [0; 2],
+            downloads: 0,
+            exposures: 0,
+        }
+    }
+
+    /// Resets the chip, as a load does. Clients stay connected.
+    pub fn reload(&mut self) {
+        (self.entries, self.sent, self.chip.state) = Default::default();
+    }
+
+    pub fn entry_count(&self) -> usize {
+        self.entries.len()
+    }
+
     /// The loaded pipeline.
     pub fn profile(&self) -> &Profile {
         &self.pipeline.as_ref().unwrap().profiles[0]
     }
 
-    /// The table and the key of each entry in the driver's own tables.
-    pub fn settings(&self) -> Vec<(u32, u128)> {
-        let own = self.entries.values().filter(|entry| entry.table_id <= 4);
-        own.map(|entry| (entry.table_id, first_key(entry).unwrap()))
-            .collect()
+    /// Whether there is a key, and a recirculation port by which frames would leave.
+    fn is_exposed(&self) -> bool {
+        let name = |id| by_id(&self.tables, id)["name"].as_str().unwrap();
+        let mut ports = self.chip.state.ports.values();
+        self.entries.keys().any(|(id, _)| name(*id).contains("key"))
+            && ports.any(|port| port.is_enabled && !port.loops)
     }
 
-    fn write(&mut self, Update { r#type, entity }: Update) -> Result<(), Status> {
-        let entry = entity.table_entry;
+    fn write_own(&mut self, how: (i32, u32), entry: TableEntry) -> Result<(), Status> {
+        let table = by_id(&self.tables, entry.table_id);
+        let part =
+            |(key, given): (_, &KeyField)| value(key, &given.exact.as_ref().unwrap().value) as u16;
+        let key = list(&table["key"])
+            .iter()
+            .zip(&entry.key.as_ref().unwrap().fields);
+        let key: Vec<_> = key.map(part).collect();
+        let fields = entry.data.unwrap_or_default().fields.into_iter();
+        let fields: Fields = fields
+            .map(|it| (field_name(table, it.field_id).into(), it))
+            .collect();
+        if let Some(burst) = self
+            .chip
+            .write(how, table["name"].as_str().unwrap(), &key, &fields)?
+        {
+            let simulation = self.simulation();
+            self.chip.carry(burst, simulation);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, pipe: u32, update: Update) -> Result<(), Status> {
+        let was_exposed = self.is_exposed();
+        let entry = update.entity.table_entry.unwrap();
+        let table = by_id(&self.tables, entry.table_id);
+        let adds_key = update.r#type == INSERT && table["name"].as_str().unwrap().contains("key");
+        if table["table_type"].is_null() {
+            self.write_own((update.r#type, pipe), entry)?;
+        } else {
+            assert_eq!(pipe, 0xffff);
+            self.write_entry(update.r#type, entry)?;
+        }
+        self.exposures += usize::from(self.is_exposed() && (adds_key || !was_exposed));
+        Ok(())
+    }
+
+    fn write_entry(&mut self, r#type: i32, entry: TableEntry) -> Result<(), Status> {
         let table = by_id(&self.tables, entry.table_id);
         if table["table_type"] == "Register" {
             let (field, given) = (
@@ -93,14 +157,7 @@ impl Driver {
                 value(field, given.stream.as_ref().unwrap()) as u32;
             return Ok(());
         }
-        let key = (
-            entry.table_id,
-            entry
-                .key
-                .as_ref()
-                .map(prost::Message::encode_to_vec)
-                .unwrap_or_default(),
-        );
+        let key = place(&entry);
         assert_eq!(entry.is_default_entry, entry.key.is_none());
         assert!(r#type == MODIFY || !entry.is_default_entry);
         match (r#type, self.entries.contains_key(&key)) {
@@ -114,7 +171,53 @@ impl Driver {
         Ok(())
     }
 
-    fn read(&self, id: u32) -> Vec<Entity> {
+    fn read(&mut self, wanted: Entity) -> Result<Vec<Entity>, Status> {
+        if let Some(mut usage) = wanted.table_usage {
+            let all = self.entries.values().filter(|it| !it.is_default_entry);
+            usage.usage = all.filter(|it| it.table_id == usage.table_id).count() as u32;
+            return Ok(vec![Entity {
+                table_entry: None,
+                table_usage: Some(usage),
+            }]);
+        }
+        let mut wanted = wanted.table_entry.unwrap();
+        let table = by_id(&self.tables, wanted.table_id);
+        if table["table_type"].is_null() {
+            let (name, at) = (table["name"].as_str().unwrap(), first_key(&wanted).unwrap());
+            // The ports' counters are otherwise seconds old, and the generator's table refuses.
+            assert_eq!(
+                wanted.table_flags.as_ref().unwrap().from_hw,
+                name == "$PORT_STAT"
+            );
+            for field in &mut wanted.data.as_mut().unwrap().fields {
+                *field = DataField {
+                    field_id: field.field_id,
+                    ..self
+                        .chip
+                        .read(name, at as u16, field_name(table, field.field_id))?
+                };
+            }
+            return Ok(vec![wanted.into()]);
+        }
+        match self.entries.get(&place(&wanted)) {
+            _ if wanted.key.is_none() && !wanted.is_default_entry => {
+                Ok(self.read_all(wanted.table_id))
+            }
+            Some(entry) => Ok(vec![entry.clone().into()]),
+            None if wanted.is_default_entry => {
+                // Of the tables whose default we set, the last action is the program's default.
+                let action = list(&table["action_specs"]).last().unwrap();
+                wanted.data = Some(TableData {
+                    action_id: action["id"].as_u64().unwrap() as u32,
+                    fields: Vec::new(),
+                });
+                Ok(vec![wanted.into()])
+            }
+            None => Err(Status::not_found("Entry not found")),
+        }
+    }
+
+    fn read_all(&self, id: u32) -> Vec<Entity> {
         let table = by_id(&self.tables, id);
         let cell = |index: u32| {
             let exact = Some(Exact {
@@ -127,6 +230,9 @@ impl Driver {
             };
             let field_id = table["data"][0]["singleton"]["id"].as_u64().unwrap() as u32;
             let values = match table["table_type"].as_str() {
+                _ if table["name"].as_str().unwrap().ends_with(".unrouted") => {
+                    vec![self.chip.state.unrouted.to_be_bytes().to_vec()]
+                }
                 Some("Counter") => vec![u64::from(index).to_be_bytes().to_vec()],
                 _ => [0, 0, self.sent[index as usize], 0]
                     .map(|it| it.to_be_bytes().to_vec())
@@ -159,14 +265,12 @@ impl Driver {
                 .cloned()
                 .collect(),
         };
-        entries
-            .into_iter()
-            .map(|table_entry| Entity { table_entry })
-            .collect()
+        entries.into_iter().map(Entity::from).collect()
     }
 
-    /// Gives the simulator the entries of the program's tables.
-    pub fn copy_to(&self, simulation: &mut Simulation) {
+    /// The program, with the entries of its tables.
+    pub fn simulation(&self) -> Simulation {
+        let mut simulation = Simulation::generated(&self.program).unwrap();
         // A priority is the last field of its key, and the simulator lets the earlier entry win.
         let mut entries: Vec<_> = self.entries.values().collect();
         entries
@@ -176,9 +280,11 @@ impl Driver {
                 by_id(&self.tables, entry.table_id),
                 entry.data.as_ref().unwrap(),
             );
-            let Some(name) = table["name"].as_str().unwrap().strip_prefix("pipe.") else {
-                continue;
-            };
+            let name = table["name"]
+                .as_str()
+                .unwrap()
+                .strip_prefix("pipe.")
+                .unwrap();
             let mut matches = Vec::new();
             for key in list(&table["key"])
                 .iter()
@@ -239,6 +345,7 @@ impl Driver {
                 })
                 .unwrap();
         }
+        simulation
     }
 }
 
@@ -256,42 +363,46 @@ pub fn serve(driver: Arc<Mutex<Driver>>) -> String {
         let driver = driver.clone();
         async move {
             let driver = || driver.lock().unwrap();
-            let check = |name: &str, target: &Target| {
-                assert_eq!(
-                    (name, target.pipe_id),
-                    (&*driver().pipeline.as_ref().unwrap().p4_name, 0xffff)
-                );
+            let check = |name: &str| match &driver().pipeline {
+                Some(pipeline) if pipeline.p4_name == name => Ok(()),
+                _ => Err(Status::not_found("Unable to obtain BF_RT info")),
             };
             let write = |it: WriteRequest| {
-                check(&it.p4_name, &it.target);
+                check(&it.p4_name)?;
                 let mut verdicts: Vec<_> = it
                     .updates
                     .into_iter()
-                    .map(|update| driver().write(update))
+                    .map(|update| driver().write(it.target.pipe_id, update))
                     .collect();
                 // The driver reports on no update after the last that failed.
                 while verdicts.pop_if(|verdict| verdict.is_ok()).is_some() {}
                 batch_result(verdicts).map(|it| vec![it])
             };
             let read = |it: ReadRequest| {
-                check(&it.p4_name, &it.target);
-                Ok(vec![ReadResponse {
-                    entities: driver().read(it.entities[0].table_entry.table_id),
-                }])
+                check(&it.p4_name)?;
+                assert_eq!(it.target.pipe_id, 0xffff);
+                let mut entities = Vec::new();
+                for wanted in it.entities {
+                    match driver().read(wanted) {
+                        Ok(found) => entities.extend(found),
+                        Err(status) => drop(batch_result(vec![Err(status)])?),
+                    }
+                }
+                Ok(vec![ReadResponse { entities }])
             };
             let set = |mut it: SetPipeline| {
                 let program: Value = serde_json::from_slice(&it.config[0].bfruntime_info).unwrap();
-                let tables = [list(&program["tables"]), list(&fixed_tables()["tables"])].concat();
-                *driver() = Driver {
-                    pipeline: it.config.pop(),
-                    tables,
-                    ..Driver::default()
-                };
+                let mut driver = driver();
+                driver.tables =
+                    [list(&program["tables"]), list(&chip::tables()["tables"])].concat();
+                driver.pipeline = it.config.pop();
+                driver.reload();
                 Ok(vec![Empty {}])
             };
             let get = |_: GetPipeline| {
+                driver().downloads += 1;
                 let non_p4_config = Some(FixedTables {
-                    bfruntime_info: fixed_tables().to_string().into(),
+                    bfruntime_info: chip::tables().to_string().into(),
                 });
                 Ok(vec![GotPipeline {
                     config: driver().pipeline.iter().cloned().collect(),

@@ -3,59 +3,90 @@
 //! A stand-in for the driver takes them and hands the entries to the simulator, on which the
 //! program must then work.
 
+mod chip;
 mod driver;
+mod ports;
+mod schema;
+mod watch;
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::fs;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
-use std::{fs, thread};
 
 use planecrypt_compiler::{Entry, Match, Program, Spec, Target, generate};
 use planecrypt_engine::Secret;
 use planecrypt_io::keyfile;
 use planecrypt_switch::in_band::{Client, Keys, Simulated};
 use planecrypt_switch::{Simulation, write_program};
-use planecrypt_testkit::{Process, program};
+use planecrypt_testkit::program;
 use planecrypt_wire::sealed::STREAM_ID;
 
 use self::driver::{Driver, serve};
-use crate::{Deployment, Endpoint, Event, Folder, Plan, Protocol, Switch, Trial, Watcher};
+use crate::{Deployment, Endpoint, Error, Event, Folder, Plan, Protocol, Switch, Trial, Watcher};
 
 const SECRET: [u8; 32] = [7; 32];
 
-/// A program that is loaded on the stand-in.
+/// A program's folder, and a stand-in to load it on.
 struct Bench {
     folder: tempfile::TempDir,
     program: Program,
     driver: Arc<Mutex<Driver>>,
+    address: String,
 }
 
 impl Bench {
-    fn load(name: &str, choose: impl FnOnce(&mut Spec)) -> Option<Self> {
-        let compiler = program("p4c-barefoot")?;
-        let mut spec = Spec::new(name.parse().unwrap(), Target::Tofino);
-        choose(&mut spec);
+    fn new(spec: &Spec) -> Self {
+        let program = generate(spec).unwrap();
+        let driver = Arc::new(Mutex::new(Driver::new(&program)));
         let bench = Self {
             folder: tempfile::tempdir().unwrap(),
-            program: generate(&spec).unwrap(),
-            driver: Arc::default(),
+            program,
+            address: serve(driver.clone()),
+            driver,
         };
         write_program(&bench.program, bench.folder.path()).unwrap();
         fs::create_dir_all(bench.path("compiled/pipe")).unwrap();
-        write_schema(
-            &compiler,
-            &bench.path(&bench.program.main().path),
-            &bench.path("compiled"),
-        );
         fs::write(bench.path("compiled/pipe/context.json"), "the context").unwrap();
-        fs::write(bench.path("compiled/pipe/tofino.bin"), "the binary").unwrap();
+        let binary = format!("compiled/pipe/{}.bin", spec.target);
+        fs::write(bench.path(&binary), "the binary").unwrap();
         keyfile::create(bench.path("key"), &Secret::new(&SECRET)).unwrap();
+        bench
+    }
 
-        let mut plan = Plan::new(Endpoint::new(Protocol::BfRt, serve(bench.driver.clone())));
-        (plan.compiled, plan.groups) = (Some(bench.path("compiled")), [(1, vec![8, 9])].into());
-        Deployment::load(bench.folder.path(), plan).unwrap();
+    /// A program that is loaded, with the real compiler's schema.
+    fn compiled(name: &str, choose: impl FnOnce(&mut Spec)) -> Option<Self> {
+        let compiler = program("p4c-barefoot")?;
+        let mut spec = Spec::new(name.parse().unwrap(), Target::Tofino);
+        choose(&mut spec);
+        let bench = Self::new(&spec);
+        let source = bench.path(&bench.program.main().path);
+        schema::write_real(&compiler, &source, &bench.path("compiled"));
+        bench
+            .load(|plan| plan.groups = [(1, vec![8, 9])].into())
+            .unwrap();
         Some(bench)
+    }
+
+    /// A program that is yet to be loaded, and needs no compiler.
+    fn imitated(name: &str, target: Target, ports: &[u16]) -> Self {
+        let mut spec = Spec::new(name.parse().unwrap(), target);
+        spec.recirculation_ports = ports.to_vec();
+        let bench = Self::new(&spec);
+        let schema = schema::imitation(&bench.program).to_string();
+        fs::write(bench.path("compiled/bfrt.json"), schema).unwrap();
+        bench
+    }
+
+    fn load(&self, choose: impl FnOnce(&mut Plan)) -> Result<Deployment, Error> {
+        let mut plan = Plan::new(Endpoint::new(Protocol::BfRt, &self.address));
+        plan.compiled = Some(self.path("compiled"));
+        choose(&mut plan);
+        Deployment::load(self.folder.path(), plan)
+    }
+
+    fn keys(&self) -> usize {
+        self.open().status().unwrap().keys.unwrap()
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -72,11 +103,7 @@ impl Bench {
 
     /// The program, with the entries that the stand-in holds.
     fn simulation(&self) -> Simulation {
-        let mut program = self.program.clone();
-        program.entries.clear();
-        let mut simulation = Simulation::generated(&program).unwrap();
-        self.driver().copy_to(&mut simulation);
-        simulation
+        self.driver().simulation()
     }
 
     fn keys_come_and_go(&self) {
@@ -106,37 +133,16 @@ impl Bench {
     }
 }
 
-/// Runs the compiler until it has written `bfrt.json`, which is minutes before it would end.
-fn write_schema(compiler: &Path, source: &Path, out: &Path) {
-    let schema = out.join("bfrt.json");
-    let mut command = Command::new(compiler);
-    command.args("--target tofino --arch tna -D__TARGET_TOFINO__=1 --bf-rt-schema".split(' '));
-    command.arg(&schema).arg("-o").arg(out.join("unfinished"));
-    let mut running = Process::spawn(command.arg(source).stderr(Stdio::null()));
-    loop {
-        let has_ended = running.0.try_wait().unwrap().is_some();
-        if fs::read(&schema)
-            .is_ok_and(|json| serde_json::from_slice::<serde_json::Value>(&json).is_ok())
-        {
-            return;
-        }
-        assert!(!has_ended, "the compiler wrote no schema for {source:?}");
-        thread::sleep(Duration::from_millis(100));
-    }
-}
-
 #[test]
 fn a_cipher_is_loaded_keyed_and_routed() {
-    let Some(bench) = Bench::load("chacha20", |spec| {
+    let Some(bench) = Bench::compiled("chacha20", |spec| {
         spec.recirculation_ports = vec![68, 192, 16]
     }) else {
         return;
     };
     assert_eq!(bench.driver().profile().binary, b"the binary");
-    assert_eq!(
-        bench.driver().settings(),
-        [(1, 16), (2, 64), (3, 1), (4, 1)]
-    );
+    assert!(bench.driver().chip.state.ports[&16].loops);
+    assert_eq!(bench.driver().chip.state.groups.len(), 2);
     bench.keys_come_and_go();
     bench.passes_its_trial();
 
@@ -172,7 +178,7 @@ fn loading_sends_what_the_compiler_and_the_assembler_make() {
 
     let (folder, driver) = (
         Folder::open(folder.path()).unwrap(),
-        Arc::<Mutex<Driver>>::default(),
+        Arc::new(Mutex::new(Driver::new(&generated))),
     );
     let mut switch =
         Switch::connect(&Endpoint::new(Protocol::BfRt, serve(driver.clone()))).unwrap();
@@ -190,7 +196,7 @@ fn loading_sends_what_the_compiler_and_the_assembler_make() {
 
 #[test]
 fn a_verifier_passes_its_trial() {
-    if let Some(bench) = Bench::load("attest", |_| ()) {
+    if let Some(bench) = Bench::compiled("attest", |_| ()) {
         bench.passes_its_trial();
     }
 }
@@ -198,7 +204,7 @@ fn a_verifier_passes_its_trial() {
 #[test]
 fn a_sealer_is_keyed_and_gets_new_streams_before_a_count_ends() {
     let choose = |spec: &mut Spec| (spec.rounds_per_pass, spec.max_payload) = (Some(1), Some(64));
-    let Some(bench) = Bench::load("ascon-aead128", choose) else {
+    let Some(bench) = Bench::compiled("ascon-aead128", choose) else {
         return;
     };
     bench.keys_come_and_go();
@@ -232,7 +238,7 @@ fn a_sealer_is_keyed_and_gets_new_streams_before_a_count_ends() {
 
 #[test]
 fn the_in_band_channel_is_keyed() {
-    let Some(bench) = Bench::load("in-band", |spec| spec.rounds_per_pass = Some(1)) else {
+    let Some(bench) = Bench::compiled("in-band", |spec| spec.rounds_per_pass = Some(1)) else {
         return;
     };
     bench.keys_come_and_go();

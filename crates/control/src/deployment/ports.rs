@@ -1,0 +1,138 @@
+//! Makes a Tofino's recirculation ports loop. Frames that go round hold keys, so the switch holds
+//! none while a front port is in doubt.
+
+use planecrypt_compiler::Target;
+
+use super::{Deployment, devices, probe};
+use crate::bfrt::Front;
+use crate::{Changed, Error, Protocol, Switch, keying};
+
+/// The ports that a program recirculates by. Only a switch that speaks BF-RT has any to set up.
+pub struct Loops {
+    chip: Target,
+    internal: Vec<u16>,
+    front: Vec<u16>,
+    gbps: u32,
+}
+
+impl Loops {
+    /// The front ports that, by the driver's own account, are not in loopback.
+    pub fn strays(&self, switch: &Switch) -> Result<Vec<u16>, Error> {
+        let mut strays = Vec::new();
+        for &port in &self.front {
+            match switch.tofino()?.front(port, self.gbps)? {
+                Front::Looped {
+                    is_enabled: true, ..
+                } => {}
+                _ => strays.push(port),
+            }
+        }
+        Ok(strays)
+    }
+
+    fn remake(&self, switch: &mut Switch, ports: &[u16], secrets: &[&str]) -> Result<(), Error> {
+        if ports.is_empty() {
+            return Ok(());
+        }
+        let tofino = switch.tofino()?;
+        ports.iter().try_for_each(|&port| tofino.shut(port))?;
+        switch.replace(secrets, &[], Changed::InPlace)?;
+        let tofino = switch.tofino()?;
+        let mut ports = ports.iter();
+        ports.try_for_each(|&port| tofino.loop_back(port, self.gbps))
+    }
+
+    fn prove(&self, switch: &mut Switch, new: &[u16], secrets: &[&str]) -> Result<(), Error> {
+        let failure = |switch: &Switch, port| {
+            switch.driver.channel().error(format_args!(
+                "probe frames that were sent to port {port} did not come back by it, so no key is \
+                 installed; see `pm show -a` and bf_drivers.log, or choose other \
+                 --recirculation-ports"
+            ))
+        };
+        for &port in &self.front {
+            let loops =
+                |switch: &mut Switch| probe::loops(switch, self.chip, port, Some(self.gbps));
+            if loops(switch)? {
+                continue;
+            }
+            // On Tofino 2, a port that someone else has set up may only seem to be in loopback.
+            if !new.contains(&port) {
+                self.remake(switch, &[port], secrets)?;
+                if loops(switch)? {
+                    continue;
+                }
+            }
+            switch.tofino()?.shut(port)?;
+            return Err(failure(switch, port));
+        }
+        for &port in &self.internal {
+            if !probe::loops(switch, self.chip, port, None)? {
+                return Err(failure(switch, port));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Deployment {
+    pub(super) fn loops(&self) -> Result<Loops, Error> {
+        let mut loops = Loops {
+            chip: self.folder.target(),
+            internal: Vec::new(),
+            front: Vec::new(),
+            gbps: self.plan.loopback_gbps,
+        };
+        let ports = self.folder.description.recirculation_ports.iter();
+        for &port in ports.filter(|_| self.plan.endpoint.protocol == Protocol::BfRt) {
+            match loops.chip.needs_loopback(port) {
+                Ok(true) => loops.front.push(port),
+                Ok(false) => loops.internal.push(port),
+                Err(error) => {
+                    let cause = format_args!("{error}; generate the program again");
+                    return Err(Error::file(&self.folder.path.join("report.json"), cause));
+                }
+            }
+        }
+        Ok(loops)
+    }
+
+    /// Sets the ports up, and probes them if one was changed, if the switch holds no key yet, or
+    /// if `insists`. Gives the front ports for which there is only the driver's word.
+    pub(super) fn keep_loops(
+        &self,
+        switch: &mut Switch,
+        loops: &Loops,
+        insists: bool,
+    ) -> Result<Vec<u16>, Error> {
+        if loops.internal.is_empty() && loops.front.is_empty() {
+            return Ok(Vec::new());
+        }
+        for &port in &loops.internal {
+            if !switch.tofino()?.recirculates(port)? {
+                return Err(switch.driver.channel().error(format_args!(
+                    "its port {port} does not recirculate: the chip has fewer pipes, or the port \
+                     leads to the CPU; choose other --recirculation-ports"
+                )));
+            }
+        }
+        let key_tables = keying::key_tables(&self.folder.program);
+        let mut secrets: Vec<_> = key_tables.iter().map(String::as_str).collect();
+        secrets.extend(devices::TABLES.iter().filter(|_| self.is_verifier()));
+        let mut is_keyed = false;
+        for table in &secrets {
+            is_keyed |= switch.tofino()?.usage(switch.table(table)?)? > 0;
+        }
+        let strays = loops.strays(switch)?;
+        if is_keyed && strays.is_empty() && !insists {
+            return Ok(Vec::new());
+        }
+        if self.plan.unprobed || !probe::is_possible(switch)? {
+            // The driver's word is good only for a port that it has just added.
+            loops.remake(switch, &loops.front, &secrets)?;
+            return Ok(loops.front.clone());
+        }
+        loops.remake(switch, &strays, &secrets)?;
+        loops.prove(switch, &strays, &secrets).map(|()| Vec::new())
+    }
+}
