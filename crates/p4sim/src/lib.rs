@@ -26,6 +26,7 @@ mod program;
 mod run;
 mod switch;
 mod syntax;
+mod traffic;
 mod value;
 
 pub use control::{Count, TableInfo};
@@ -34,4 +35,5 @@ pub use ir::{Key, MatchKind, Param};
 pub use outcome::{Digest, DropReason, Event, Frame, Header, Outcome, Pass, Stage};
 pub use program::{Options, Program, Target};
 pub use switch::{Switch, Undefined};
+pub use traffic::{Fate, Timing, Traffic};
 pub use value::{Match, Value};

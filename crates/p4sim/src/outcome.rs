@@ -54,6 +54,10 @@ pub enum DropReason {
     NoDestination,
     /// The program asked for it in egress.
     Egress,
+    /// In [`Traffic`](crate::Traffic), its queue on a recirculation port was full.
+    QueueFull,
+    /// It was [lost](crate::Traffic::lose) on its way round.
+    Lost,
 }
 
 impl fmt::Display for DropReason {
@@ -63,6 +67,8 @@ impl fmt::Display for DropReason {
             Self::Ingress => "ingress",
             Self::NoDestination => "no_destination",
             Self::Egress => "egress",
+            Self::QueueFull => "queue_full",
+            Self::Lost => "lost",
         })
     }
 }

@@ -7,8 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use crate::ir::{Fresh, ones};
-use crate::run::{self, Entries, State};
-use crate::{Error, Outcome, Program, Target, limits};
+use crate::run::{self, Arrival, Entries, State};
+use crate::{Error, Outcome, Program, Target};
 
 /// What a program finds where P4 promises nothing: in a variable that it has not written, in an
 /// invalid header's fields, and in Tofino's user metadata.
@@ -72,15 +72,8 @@ impl Switch {
     }
 
     fn send(&mut self, port: u16, frame: &[u8], traced: bool) -> Result<Outcome, Error> {
-        check_ports([port])?;
-        if frame.len() > limits::FRAME_BYTES {
-            return Err(Error::Request(format!(
-                "a frame has at most {} bytes, not {}",
-                limits::FRAME_BYTES,
-                frame.len()
-            )));
-        }
-        run::run(&self.program.0, &mut self.state, port, frame, traced)
+        let first = Arrival::new(port, frame)?;
+        run::run(&self.program.0, &mut self.state, first, traced)
     }
 
     /// Chooses what undefined values hold. They start as [`Undefined::Zero`].
@@ -169,7 +162,7 @@ pub(crate) fn recirculates(target: Target, port: u16) -> bool {
     }
 }
 
-fn check_ports(ports: impl IntoIterator<Item = u16>) -> Result<(), Error> {
+pub(crate) fn check_ports(ports: impl IntoIterator<Item = u16>) -> Result<(), Error> {
     match ports.into_iter().find(|port| *port > 511) {
         Some(port) => Err(Error::Request(format!(
             "there is no port {port}: ports are 0 to 511"

@@ -16,6 +16,7 @@ pub use self::entries::Entries;
 use self::machine::Machine;
 use crate::ir::{Package, Pattern};
 use crate::program::Loaded;
+use crate::switch::check_ports;
 use crate::{Count, Error, Event, Frame, Outcome, Pass, Undefined, limits};
 
 /// A register's or a counter's number, a pipe and an index.
@@ -44,7 +45,7 @@ pub struct State {
 }
 
 /// A frame that waits for ingress.
-struct Arrival {
+pub struct Arrival {
     port: u16,
     bytes: Vec<u8>,
     origin: Origin,
@@ -61,24 +62,62 @@ enum Origin {
     },
 }
 
+impl Arrival {
+    /// A frame from outside.
+    pub fn new(port: u16, frame: &[u8]) -> Result<Self, Error> {
+        check_ports([port])?;
+        if frame.len() > limits::FRAME_BYTES {
+            return Err(Error::Request(format!(
+                "a frame has at most {} bytes, not {}",
+                limits::FRAME_BYTES,
+                frame.len()
+            )));
+        }
+        Ok(Self {
+            port,
+            bytes: frame.to_vec(),
+            origin: Origin::Port,
+        })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The error for a frame that has had all its passes.
+    pub fn endless(&self) -> Error {
+        Error::Request(format!(
+            "the frame is still going round by port {} after {} passes",
+            self.port,
+            limits::PASSES
+        ))
+    }
+}
+
+/// A frame that a pass has sent back to ingress.
+pub struct Looping {
+    pub arrival: Arrival,
+    /// The queue of its port. A resubmitted frame takes none.
+    pub queue: Option<u8>,
+}
+
 /// One frame's way through the switch.
 struct Journey<'a> {
     machine: Machine<'a>,
     waiting: VecDeque<Arrival>,
 }
 
+/// Follows a frame and its copies to their ends.
 pub fn run(
     program: &Loaded,
     state: &mut State,
-    port: u16,
-    frame: &[u8],
+    first: Arrival,
     traced: bool,
 ) -> Result<Outcome, Error> {
-    let first = Arrival {
-        port,
-        bytes: frame.to_vec(),
-        origin: Origin::Port,
-    };
     let mut journey = Journey {
         machine: Machine::new(program, state),
         waiting: [first].into(),
@@ -87,16 +126,7 @@ pub fn run(
     while let Some(arrival) = journey.waiting.pop_front() {
         passes += 1;
         if passes + journey.waiting.len() > limits::PASSES {
-            return Err(Error::Request(format!(
-                "the frame is still going round by port {} after {} passes",
-                arrival.port,
-                limits::PASSES
-            )));
-        } else if arrival.bytes.len() > limits::FRAME_BYTES {
-            return Err(Error::Request(format!(
-                "the frame has grown beyond {} bytes",
-                limits::FRAME_BYTES
-            )));
+            return Err(arrival.endless());
         }
         if traced {
             let pass = Pass {
@@ -106,16 +136,50 @@ pub fn run(
             };
             journey.machine.outcome.passes.push(pass);
         }
-        match &program.package {
-            Package::Tofino(package) => journey.tofino(package, arrival)?,
-            Package::V1model(package) => journey.v1model(package, arrival)?,
-        }
+        journey.pass(arrival)?;
         journey.machine.state.time = journey.machine.state.time.wrapping_add(1000);
     }
     Ok(journey.machine.outcome)
 }
 
+/// Takes one pass, and adds what it gives rise to to `outcome`.
+pub fn pass(
+    program: &Loaded,
+    state: &mut State,
+    arrival: Arrival,
+    outcome: &mut Outcome,
+) -> Result<Vec<Looping>, Error> {
+    let mut journey = Journey {
+        machine: Machine::new(program, state),
+        waiting: VecDeque::new(),
+    };
+    let resubmissions = outcome.resubmissions;
+    journey.machine.outcome = std::mem::take(outcome);
+    journey.pass(arrival)?;
+    *outcome = journey.machine.outcome;
+    let queue = match &program.package {
+        _ if outcome.resubmissions > resubmissions => None,
+        Package::Tofino(chip) => Some(journey.machine.state.slots[chip.qid] as u8),
+        Package::V1model(_) => Some(0),
+    };
+    let looping = |arrival| Looping { arrival, queue };
+    Ok(journey.waiting.into_iter().map(looping).collect())
+}
+
 impl Journey<'_> {
+    fn pass(&mut self, arrival: Arrival) -> Result<(), Error> {
+        if arrival.bytes.len() > limits::FRAME_BYTES {
+            return Err(Error::Request(format!(
+                "the frame has grown beyond {} bytes",
+                limits::FRAME_BYTES
+            )));
+        }
+        match &self.machine.program.package {
+            Package::Tofino(package) => self.tofino(package, arrival),
+            Package::V1model(package) => self.v1model(package, arrival),
+        }
+    }
+
     /// Hands a frame to `port`, which may lead back to ingress.
     fn transmit(&mut self, port: u16, bytes: Vec<u8>) {
         if self.machine.state.recirculation_ports.contains(&port) {

@@ -8,5 +8,6 @@ mod programs;
 mod refusals;
 mod statements;
 mod tofino;
+mod traffic;
 mod v1model;
 mod wire;
