@@ -2,7 +2,7 @@
 
 export PATH := $(HOME)/.cargo/bin:$(PATH)
 
-.PHONY: demo build install test lint bench
+.PHONY: demo build install test test-all lint bench
 
 demo:
 	@scripts/setup core.build
@@ -20,6 +20,9 @@ install:
 test:
 	@scripts/setup build test
 	cargo test --locked --workspace --exclude planecrypt-peers --all-features --no-fail-fast
+
+test-all: test
+	cargo test --locked --workspace --exclude planecrypt-peers --all-features --test switch -- --ignored gateway
 
 lint:
 	@scripts/setup build test lint

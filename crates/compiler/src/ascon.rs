@@ -105,7 +105,7 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
         .map(|&word| u32::from_be_bytes(word))
 }
 
-fn address(address: Address) -> u128 {
+pub(crate) fn address(address: Address) -> u128 {
     address
         .iter()
         .fold(0, |number, &byte| number << 8 | u128::from(byte))
@@ -159,6 +159,15 @@ impl Entry {
         entry.matches = vec![Match::Any, Match::Ternary { value: 1, mask: 1 }, Match::Any];
         entry.args.extend(addresses.map(address));
         entry
+    }
+
+    /// The argument that names the key to seal under, if this entry is a route or a port that seals.
+    pub fn sealing_key_id(&mut self) -> Option<&mut u128> {
+        match self.action.rsplit('.').next()? {
+            "seal_and_send" => self.args.get_mut(1),
+            "to_sealed" => self.args.get_mut(0),
+            _ => None,
+        }
     }
 
     /// Makes the in-band channel take requests for `epoch`, which is freshly random and not 0.

@@ -32,7 +32,7 @@ pub fn generate(spec: &Spec) -> Result<Program, Error> {
     if spec.rounds_per_pass.is_some()
         && !matches!(
             spec.function,
-            Function::Ascon(_) | Function::InBand | Function::Cache
+            Function::Ascon(_) | Function::InBand | Function::Cache | Function::Gateway(_)
         )
     {
         return Err(Error::Inapplicable(
@@ -41,6 +41,11 @@ pub fn generate(spec: &Spec) -> Result<Program, Error> {
     }
     if spec.devices.is_some() && !matches!(spec.function, Function::Attest(_)) {
         return Err(Error::Inapplicable("only attest has a device table"));
+    }
+    if spec.joined_ports.is_some() && !matches!(spec.function, Function::Gateway(_)) {
+        return Err(Error::Inapplicable(
+            "only the gateway has plain and sealed ports",
+        ));
     }
     if spec.route_opened && !matches!(spec.function, Function::Ascon(it) if it.aead().is_some()) {
         return Err(Error::Inapplicable(
@@ -53,6 +58,7 @@ pub fn generate(spec: &Spec) -> Result<Program, Error> {
         Function::Digest => crate::digest::program(spec)?,
         Function::Ascon(ascon) => emit::ascon::program(spec, ascon)?,
         Function::InBand | Function::Cache => emit::in_band::program(spec)?,
+        Function::Gateway(suite) => emit::gateway::program(spec, suite)?,
     };
     program
         .files

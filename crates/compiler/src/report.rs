@@ -1,5 +1,6 @@
 //! `report.json`: what a program costs, as modelled from its schedule.
 
+use planecrypt_wire::ethernet;
 use serde::Serialize;
 
 /// The cost of one frame.
@@ -49,6 +50,9 @@ pub struct Report {
     /// The size of a verifier's device table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub devices: Option<usize>,
+    /// The frames that a gateway can hold at once in each pipe.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slots: Option<usize>,
     /// The ports that frames are spread over.
     pub recirculation_ports: Vec<u16>,
     /// The cost at each payload size, in rising order.
@@ -65,6 +69,17 @@ impl Report {
     pub fn passes_for(&self, bytes: usize) -> Option<&Passes> {
         let fits = |passes: &&Passes| (1..=passes.bytes).contains(&bytes);
         self.passes.iter().find(fits)
+    }
+
+    /// Like [`Self::passes_for`], but a gateway's recirculated bytes are those of this very length.
+    pub fn cost_of(&self, bytes: usize) -> Option<Passes> {
+        let mut passes = *self.passes_for(bytes)?;
+        if self.slots.is_some() {
+            // The bytes in which two such frames differ are in the packet on every pass.
+            passes.recirculated_bytes -= (passes.bytes - bytes) * passes.recirculations;
+            passes.bytes = bytes;
+        }
+        Some(passes).filter(|_| self.slots.is_none() || bytes >= ethernet::HEADER_LEN)
     }
 
     /// The recirculations for a payload of `bytes`, unless the program drops it.

@@ -2,10 +2,10 @@
 
 use std::{fmt, str::FromStr};
 
-use planecrypt_primitives::Stream;
+use planecrypt_primitives::{Aead, Stream};
 
 use crate::target::PORTS;
-use crate::{Ascon, Error, Target};
+use crate::{Ascon, Error, GATEWAY_SUITES, Target};
 
 /// The bytes in a block of key stream.
 pub(crate) const BLOCK_LEN: usize = 64;
@@ -39,6 +39,8 @@ pub enum Function {
     InBand,
     /// A key-value cache that is controlled in band.
     Cache,
+    /// Seals and opens whole Ethernet frames, with one of the [`GATEWAY_SUITES`].
+    Gateway(Aead),
 }
 
 impl Function {
@@ -54,6 +56,16 @@ impl Function {
             .chain([Self::Digest])
             .chain(Ascon::ALL.map(Self::Ascon))
             .chain([Self::InBand, Self::Cache])
+            .chain(GATEWAY_SUITES.iter().copied().map(Self::Gateway))
+    }
+
+    /// The suite of a program that seals and opens the frames of hosts.
+    pub const fn sealing_suite(self) -> Option<Aead> {
+        match self {
+            Self::Ascon(ascon) => ascon.aead(),
+            Self::Gateway(suite) => Some(suite),
+            _ => None,
+        }
     }
 
     /// The name on the command line, and of the program's main file.
@@ -66,6 +78,8 @@ impl Function {
             Self::Ascon(ascon) => ascon.name(),
             Self::InBand => "in-band",
             Self::Cache => "cache",
+            Self::Gateway(Aead::Ascon128V12) => "gateway-ascon128-v12",
+            Self::Gateway(_) => "gateway",
         }
     }
 }
@@ -96,12 +110,14 @@ pub struct Spec {
     /// The ports to spread frames over. If empty, one of the first pipe's own.
     pub recirculation_ports: Vec<u16>,
     /// The longest payload. Less leaves more containers free. By default it is the most that fits,
-    /// but for Ascon on a Tofino, where it is 144 of 336.
+    /// but for Ascon on a Tofino, where it is 144 of 336, and for the gateway, where it is 1,522 of 9,216.
     pub max_payload: Option<usize>,
     /// The size of a verifier's device table; by default the most that fits.
     pub devices: Option<usize>,
     /// Ascon's rounds in a pass; by default the most that fit. Fewer leave stages and hash units free.
     pub rounds_per_pass: Option<usize>,
+    /// The plain port and the sealed port that a gateway's own entries join; by default 8 and 16.
+    pub joined_ports: Option<[u16; 2]>,
     /// Whether Ascon sends an opened frame round once more, so that it meets the program's own routes
     /// and access lists. Otherwise it leaves by the port that was chosen while it was sealed.
     pub route_opened: bool,
@@ -117,6 +133,7 @@ impl Spec {
             max_payload: None,
             devices: None,
             rounds_per_pass: None,
+            joined_ports: None,
             route_opened: false,
         }
     }

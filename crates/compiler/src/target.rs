@@ -42,6 +42,25 @@ impl Target {
         }
     }
 
+    /// `count` ports to recirculate on, dealt out to the first `pipes` pipes. In each, the chip's own
+    /// comes first, then whole cages of front ports from the last one down, and then their lanes.
+    ///
+    /// It is `None` if the chip has too few, and on v1model.
+    pub fn loop_ports(self, count: usize, pipes: usize) -> Option<Vec<u16>> {
+        let chip = self.chip()?;
+        let mut front: Vec<u16> = chip.front_ports.clone().rev().collect();
+        front.sort_by_key(|port| port % chip.lanes);
+        let port = |index: usize| {
+            let pipe = u16::try_from(index.checked_rem(pipes)?).ok()?;
+            let within = match (index / pipes).checked_sub(1) {
+                None => chip.recirculation_port,
+                Some(nth) => *front.get(nth)?,
+            };
+            (pipe < PORTS / PIPE_PORTS).then(|| pipe * PIPE_PORTS + within)
+        };
+        (0..count).map(port).collect()
+    }
+
     /// The limits of the hardware. A software switch has none, and never recirculates.
     pub(crate) const fn chip(self) -> Option<&'static Chip> {
         match self {
@@ -101,6 +120,8 @@ pub(crate) struct Chip {
     pub internal_ports: &'static [u16],
     /// The ports with a MAC, numbered within their pipe.
     pub front_ports: Range<u16>,
+    /// The port numbers that a front port takes at its full speed.
+    pub lanes: u16,
 }
 
 /// Port numbers have nine bits on every target; the top two name the pipe on a Tofino.
@@ -118,6 +139,7 @@ const TOFINO: Chip = Chip {
     recirculation_port: 68,
     internal_ports: &[68, 192, 196, 324, 448, 452],
     front_ports: 0..64,
+    lanes: 4,
 };
 
 const TOFINO2: Chip = Chip {
@@ -132,4 +154,5 @@ const TOFINO2: Chip = Chip {
         1, 6, 128, 130, 132, 134, 256, 258, 260, 262, 384, 386, 388, 390,
     ],
     front_ports: 8..72,
+    lanes: 8,
 };

@@ -31,6 +31,10 @@ pub struct Tally {
     pub frames_in: u64,
     /// The frames that left, by port.
     pub frames_out: BTreeMap<u16, u64>,
+    /// The bytes of the frames sent in.
+    pub bytes_in: u64,
+    /// The bytes of the frames that left, by port.
+    pub bytes_out: BTreeMap<u16, u64>,
     /// The frames dropped, by the program's reason or else by the place.
     pub drops: BTreeMap<String, u64>,
     /// The messages to the control plane.
@@ -142,10 +146,11 @@ impl Simulation {
         tally.digests += outcome.digests.len() as u64;
         tally.recirculations += outcome.recirculations as u64;
         tally.recirculated_bytes += outcome.recirculated_bytes as u64;
-        outcome
-            .frames
-            .iter()
-            .for_each(|frame| *tally.frames_out.entry(frame.port).or_default() += 1);
+        tally.bytes_in += frame.len() as u64;
+        for frame in &outcome.frames {
+            *tally.frames_out.entry(frame.port).or_default() += 1;
+            *tally.bytes_out.entry(frame.port).or_default() += frame.bytes.len() as u64;
+        }
         reasons
             .iter()
             .for_each(|reason| *tally.drops.entry(reason.clone()).or_default() += 1);
@@ -166,14 +171,29 @@ impl Simulation {
             .map(String::as_str)
     }
 
-    /// Names each drop by the drop counter that rose, or else by where it happened.
-    fn explain(&mut self, outcome: &Outcome) -> Vec<String> {
+    /// The frames that the program's own counters say it has dropped, by reason.
+    pub fn counted_drops(&self) -> BTreeMap<&str, u64> {
+        let counts = self
+            .reasons
+            .iter()
+            .map(String::as_str)
+            .zip(self.count_drops());
+        counts.filter(|&(_, frames)| frames > 0).collect()
+    }
+
+    fn count_drops(&self) -> Vec<u64> {
         let mut counted = vec![0; self.reasons.len()];
         for (counter, index, count) in self.switch.counters() {
             if self.reason(counter, index).is_some() {
                 counted[index] += count.packets;
             }
         }
+        counted
+    }
+
+    /// Names each drop by the drop counter that rose, or else by where it happened.
+    fn explain(&mut self, outcome: &Outcome) -> Vec<String> {
+        let counted = self.count_drops();
         let before = std::mem::replace(&mut self.explained, counted);
         let rises = self.reasons.iter().zip(self.explained.iter().zip(before));
         let mut named =

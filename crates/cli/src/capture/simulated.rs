@@ -38,9 +38,7 @@ pub fn cipher(
 pub fn seal(target: Target, suite: Aead, options: &Options) -> anyhow::Result<Outcome> {
     let secret = options.secret()?;
     let longest = SealSwitch::new(target, &secret, Direction::Stored).max_payload(suite)?;
-    let limits = format!(
-        "{suite} on {target} takes Ethernet frames of 14 to {longest} bytes that are not sealed already"
-    );
+    let limits = format!("{suite} on {target} takes Ethernet frames of 14 to {longest} bytes");
     offload::run(Action::Seal, Some(suite), &secret, options, || {
         let mut switch = SealSwitch::new(target, &secret, Direction::Stored);
         Ok(move |frame: &[u8]| Ok(switch.seal(suite, frame)?))

@@ -3,6 +3,7 @@
 pub(crate) mod ascon;
 pub(crate) mod attest;
 pub(crate) mod cipher;
+pub(crate) mod gateway;
 pub(crate) mod in_band;
 mod keystream;
 mod ops;
@@ -38,6 +39,7 @@ pub(crate) fn begin(
         method: "modelled",
         max_payload: 0,
         devices: None,
+        slots: None,
         recirculation_ports: ports,
         passes: Vec::new(),
         resources: None,

@@ -3,17 +3,16 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 
-use planecrypt_compiler::Target;
+use planecrypt_compiler::{Ascon, Function, Spec, Target, generate};
 use planecrypt_engine::{Direction, DropReason, Reason, Secret};
 use planecrypt_p4sim::limits;
 use planecrypt_primitives::Aead;
-use planecrypt_wire::ethernet;
 use planecrypt_wire::sealed::{self, Header, ParseError};
 
-use super::{FRONT_PORT, Senders, result, start};
+use super::{Senders, result};
 use crate::{Error, Simulation, Verdict};
 
-/// Seals and opens Ethernet frames with a secret's keys, on simulated switches.
+/// Seals and opens Ethernet frames with a secret's keys, on simulated gateways.
 #[derive(Debug)]
 pub struct SealSwitch {
     target: Target,
@@ -27,6 +26,8 @@ pub struct SealSwitch {
 struct Running {
     simulation: Simulation,
     max_payload: usize,
+    plain_port: u16,
+    sealed_port: u16,
     senders: Senders,
 }
 
@@ -48,12 +49,15 @@ impl SealSwitch {
 
     /// Seals a frame, under a nonce that the switch chooses.
     pub fn seal(&mut self, suite: Aead, frame: &[u8]) -> Result<Verdict, Error> {
-        match ethernet::ethertype(frame) {
-            None => Ok(Err(DropReason::Truncated)),
-            // The switch would open it.
-            Some(sealed::ETHERTYPE) => Ok(Err(DropReason::NotEthernet)),
-            Some(_) => self.start(suite)?.send(frame),
+        let running = self.start(suite)?;
+        if frame.len() > limits::FRAME_BYTES / 2 {
+            return Ok(Err(DropReason::TooLong));
         }
+        verdict(result(running.simulation.send(
+            running.plain_port,
+            frame,
+            false,
+        )?))
     }
 
     /// Opens a sealed frame, and admits its sender to the switch if it is authentic.
@@ -67,7 +71,21 @@ impl SealSwitch {
         };
         // A capture may hold padding or a checksum, which a port would have removed.
         let frame = &frame[..sealed::HEADER_LEN + header.inner_len];
-        self.start(header.suite)?.send(frame)
+        let Running {
+            simulation,
+            sealed_port,
+            senders,
+            ..
+        } = self.start(header.suite)?;
+        if header.inner_len > limits::FRAME_BYTES / 2 {
+            return Ok(Err(DropReason::TooLong));
+        }
+        verdict(result(senders.send(
+            simulation,
+            *sealed_port,
+            frame,
+            false,
+        )?))
     }
 
     fn start(&mut self, suite: Aead) -> Result<&mut Running, Error> {
@@ -75,41 +93,33 @@ impl SealSwitch {
             Occupied(running) => return Ok(running.into_mut()),
             Vacant(vacant) => vacant,
         };
-        let (_, program, mut simulation) = start(self.target, suite.name())?;
+        Ascon::named(suite.name()).ok_or(Error::NotAscon(suite.name()))?;
+        let program = generate(&Spec::new(Function::Gateway(suite), self.target))?;
         let key = self.secret.seal_key(suite, self.direction);
-        simulation.install_seal_key(&key)?;
-        simulation.seal_everything(&key, FRONT_PORT)?;
-        let max_payload = program.report.max_payload;
+        let [plain_port, sealed_port] = program.gateway_ports();
         Ok(vacant.insert(Running {
-            simulation,
-            max_payload,
+            simulation: Simulation::gateway(&program, &key)?,
+            max_payload: program.report.max_payload,
+            plain_port,
+            sealed_port,
             senders: Senders::default(),
         }))
     }
 }
 
-impl Running {
-    /// The switch's verdict, under the engine's name for it.
-    fn send(&mut self, frame: &[u8]) -> Result<Verdict, Error> {
-        if frame.len() > limits::FRAME_BYTES / 2 {
-            return Ok(Err(DropReason::TooLong));
-        }
-        let name =
-            match result(
-                self.senders
-                    .send(&mut self.simulation, FRONT_PORT, frame, false)?,
-            ) {
-                Ok(frame) => return Ok(Ok(frame)),
-                Err(name) => name,
-            };
-        let reason = match &*name {
-            "unknown_sender" => Some(DropReason::TooManyStreams),
-            "bad_length" => Some(DropReason::Truncated),
-            _ => DropReason::ALL
-                .iter()
-                .copied()
-                .find(|reason| reason.name() == name),
-        };
-        reason.map(Err).ok_or(Error::Dropped(name))
-    }
+/// The switch's verdict, under the engine's name for it.
+fn verdict(result: Result<Vec<u8>, String>) -> Result<Verdict, Error> {
+    let name = match result {
+        Ok(frame) => return Ok(Ok(frame)),
+        Err(name) => name,
+    };
+    let reason = match &*name {
+        "unknown_sender" => Some(DropReason::TooManyStreams),
+        "bad_length" => Some(DropReason::Truncated),
+        _ => DropReason::ALL
+            .iter()
+            .copied()
+            .find(|reason| reason.name() == name),
+    };
+    reason.map(Err).ok_or(Error::Dropped(name))
 }

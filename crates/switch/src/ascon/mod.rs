@@ -43,7 +43,23 @@ fn result((mut outcome, reasons): (Outcome, Vec<String>)) -> Result<Vec<u8>, Str
     frame.ok_or_else(|| reasons.join(", "))
 }
 
+/// Makes the entries that seal under key 0, which stands for the oldest, name `key`.
+pub fn name_key(entries: &mut [Entry], key: &SealKey) {
+    let ids = entries.iter_mut().filter_map(Entry::sealing_key_id);
+    ids.filter(|id| **id == 0)
+        .for_each(|id| *id = key.id.into());
+}
+
 impl Simulation {
+    /// A gateway that seals and opens under `key`, between its [two ports](Program::gateway_ports).
+    pub fn gateway(program: &Program, key: &SealKey) -> Result<Self, Error> {
+        let mut program = program.clone();
+        name_key(&mut program.entries, key);
+        let mut simulation = Self::generated(&program)?;
+        simulation.install_seal_key(key)?;
+        Ok(simulation)
+    }
+
     /// Lets an Ascon program seal and open frames under `key`, with fresh stream ids.
     pub fn install_seal_key(&mut self, key: &SealKey) -> Result<(), Error> {
         for purpose in [KeyUse::Seal, KeyUse::Open] {

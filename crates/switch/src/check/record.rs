@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use planecrypt_compiler::{Ascon, Function, Program, Spec, Target, generate};
-use planecrypt_primitives::Stream;
+use planecrypt_primitives::{Aead, Stream};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -15,8 +15,15 @@ use crate::{Error, write_program};
 
 const VERSION: u32 = 1;
 
-/// The block inside a user's program. It is the same around every cipher, so one is compiled.
-const EXAMPLE: &str = "example.p4";
+/// The block inside a user's program, if it is to be compiled. It is the same around every cipher
+/// and every suite, so one of each is.
+fn example(function: Function) -> Option<&'static str> {
+    match function {
+        Function::Cipher(Stream::ChaCha20) => Some("example.p4"),
+        Function::Gateway(Aead::AsconAead128) => Some("router.p4"),
+        _ => None,
+    }
+}
 
 /// One main file of a generated program.
 #[derive(Clone, Debug)]
@@ -39,14 +46,12 @@ impl Subject {
                     generated => generated?,
                 };
                 subjects.push(Self::of(program.clone()));
-                if function == Function::Cipher(Stream::ChaCha20)
-                    && program.files.iter().any(|file| file.path == EXAMPLE)
-                {
+                let has = |main: &&str| program.files.iter().any(|file| file.path == *main);
+                if let Some(main) = example(function).filter(has) {
                     subjects.push(Self {
-                        main: EXAMPLE.into(),
-                        ..Self::of(program)
+                        main: main.into(),
+                        ..Self::of(program.clone())
                     });
-                    continue;
                 }
                 for (suffix, spec) in variant(program.spec.clone())
                     .into_iter()
@@ -118,6 +123,11 @@ fn variant(mut spec: Spec) -> Option<(&'static str, Spec)> {
         (Function::Ascon(_), Target::Tofino) => {
             spec.max_payload = Some(336);
             "-longest"
+        }
+        (Function::Gateway(Aead::AsconAead128), Target::Tofino | Target::Tofino2) => {
+            spec.max_payload = Some(9216);
+            spec.recirculation_ports = spec.target.loop_ports(36, 4).unwrap_or_default();
+            "-largest"
         }
         _ => return None,
     };

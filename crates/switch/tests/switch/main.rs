@@ -3,6 +3,7 @@
 mod ascon;
 mod check;
 mod cipher;
+mod gateway;
 mod in_band;
 mod published;
 mod record;

@@ -1,15 +1,15 @@
 //! The programs that seal, open and hash with Ascon.
 
 mod frames;
-mod laps;
-mod rounds;
+pub(super) mod laps;
+pub(super) mod rounds;
 mod sbox;
 mod skip;
-mod sponge;
+pub(super) mod sponge;
 mod target;
-mod trace;
+pub(super) mod trace;
 mod transitions;
-mod words;
+pub(super) mod words;
 
 use planecrypt_wire::sealed;
 
@@ -40,6 +40,8 @@ const AEAD_REASONS: &[&str] = &[
 /// The hash outputs that the channel takes in each of the first stages, to index its registers.
 /// One output is two indexes, and a stage has four registers at most.
 const CHANNEL_HASHES: &[usize] = &[3, 3, 3, 1, 2, 2];
+/// The stages of ingress that come before the rounds.
+const SPONGE_STAGES: usize = 2;
 const STATE_LEN: usize = 8 * WORDS;
 const KEY_LEN: usize = 16;
 
@@ -108,23 +110,16 @@ impl Block {
         let round = trace::trace()?;
         sponge::describe(&mut context, &plan, &round);
         skip::describe(&mut context, HEADER_LEN + report.max_payload);
-        let [ingress, egress] = rounds::place(
-            &plan,
-            &round,
-            chip,
-            if is_channel { CHANNEL_HASHES } else { &[] },
-        )?;
+        let surroundings = rounds::Surroundings {
+            first_stage: SPONGE_STAGES,
+            reserved_hashes: if is_channel { CHANNEL_HASHES } else { &[] },
+            ingress_statements: &[],
+        };
+        let [ingress, egress] = rounds::place(&plan, &round, chip, &surroundings)?;
         context.set("ingress_rounds", &ingress.text);
         context.set("egress_rounds", &egress.text);
         let count = plan.rounds_per_pass;
-        context.set(
-            "rounds_per_pass",
-            if count == 1 {
-                "round".into()
-            } else {
-                format!("{count} rounds")
-            },
-        );
+        context.set("rounds_per_pass", rounds::counted(count));
 
         let ends = (plan.mode.rate - 1..report.max_payload).step_by(plan.mode.rate);
         let starts = (plan.mode.rate..report.max_payload).step_by(plan.mode.rate);

@@ -10,8 +10,6 @@ use crate::Error;
 use crate::emit::template::{block, join};
 use crate::target::Chip;
 
-/// The stages of ingress that come before the rounds.
-const SPONGE_STAGES: usize = 2;
 /// The stages of a round that has the hash units to itself.
 const ROUND_STAGES: usize = DEPTH + 4;
 
@@ -21,26 +19,45 @@ pub struct Placed {
     pub stages: usize,
 }
 
+/// What else a program has in the stages.
+pub struct Surroundings<'a> {
+    /// The first stage of ingress that the rounds may use.
+    pub first_stage: usize,
+    /// The hash outputs that the rounds must leave free in each of the first stages.
+    pub reserved_hashes: &'a [usize],
+    /// Statements that ingress runs between the rounds' own, each with its stage.
+    pub ingress_statements: &'a [(usize, String)],
+}
+
+/// A number of rounds, as a comment has it.
+pub fn counted(rounds: usize) -> String {
+    match rounds {
+        1 => "round".into(),
+        _ => format!("{rounds} rounds"),
+    }
+}
+
 /// Ingress and egress. A round is two layers, and ingress takes half of a lap's layers.
-///
-/// `reserved` has the hash outputs that the rounds must leave free in each of the first stages.
 pub fn place(
     plan: &Plan,
     round: &Round,
     chip: Option<&Chip>,
-    reserved: &[usize],
+    surroundings: &Surroundings<'_>,
 ) -> Result<[Placed; 2], Error> {
     let circuit = Circuit::search(round.sbox)?;
     let mut hashes = chip.map_or(vec![2 * WORDS; 32], |chip| {
         vec![chip.hash_outputs; chip.stages]
     });
-    for (free, taken) in hashes.iter_mut().zip(reserved) {
+    for (free, taken) in hashes.iter_mut().zip(surroundings.reserved_hashes) {
         *free -= taken;
     }
     let layers = 2 * plan.rounds_per_pass;
     // A linear layer cannot work in place, so it is never alone in a control.
     let middle = if layers == 2 { 0 } else { layers / 2 };
-    let build = |first_stage, layers: std::ops::Range<usize>, hashes: &mut [usize]| {
+    let build = |first_stage,
+                 layers: std::ops::Range<usize>,
+                 hashes: &mut [usize],
+                 others: &[(usize, String)]| {
         let mut control = Control {
             plan,
             round,
@@ -48,7 +65,10 @@ pub fn place(
             stage: first_stage,
             bank: 0,
             declarations: Vec::new(),
-            steps: Vec::new(),
+            steps: others
+                .iter()
+                .map(|(stage, statement)| (*stage, 0, statement.clone()))
+                .collect(),
         };
         for layer in layers.clone() {
             if layer % 2 == 1 {
@@ -64,13 +84,18 @@ pub fn place(
         }
         Ok(control.finish())
     };
-    let ingress = build(SPONGE_STAGES, 0..middle, &mut hashes)?;
+    let ingress = build(
+        surroundings.first_stage,
+        0..middle,
+        &mut hashes,
+        surroundings.ingress_statements,
+    )?;
     // A single round in egress goes last if it can, to leave the early hash units to the user.
     let late = chip
         .filter(|_| layers - middle == 2)
         .map(|chip| chip.stages - ROUND_STAGES)
         .filter(|start| hashes[start + DEPTH..].iter().sum::<usize>() >= 2 * WORDS);
-    let egress = build(late.unwrap_or(0), middle..layers, &mut hashes)?;
+    let egress = build(late.unwrap_or(0), middle..layers, &mut hashes, &[])?;
     Ok([ingress, egress])
 }
 

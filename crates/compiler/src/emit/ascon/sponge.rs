@@ -107,6 +107,40 @@ fn describe_aead(context: &mut Context, plan: &Plan) {
         format_args!("{0} = {0} ^ {bit:#010x};", name(WORDS - 1, half)),
     );
 
+    describe_masks(context, rate);
+    let apply_stream = |word| {
+        both(|half| {
+            let stream = name(WORDS + word, half);
+            format!("hdr.block{word}.{half} = hdr.block{word}.{half} ^ {stream};")
+        })
+    };
+    context.set_lines("apply_stream", (0..words).map(apply_stream));
+
+    let entry = |(job, action): (u8, &str), (lap, len): (&str, usize)| {
+        let left = if len == rate {
+            "_".into()
+        } else {
+            len.to_string()
+        };
+        format!(
+            "({lap}, {job} &&& 1, {left}): {action}({});",
+            mask(rate, len)
+        )
+    };
+    let blocks = (0..rate)
+        .map(|len| ("PC_LAST_0", len))
+        .chain([("PC_BLOCK_0", rate)])
+        .chain(plan.has_pairs().then_some(("PC_PAIR_0", rate)));
+    let jobs = [(0, "copy_stream"), (1, "take_stream")].into_iter();
+    context.set_lines(
+        "mask_entries",
+        jobs.flat_map(|job| blocks.clone().map(move |block| entry(job, block))),
+    );
+}
+
+/// The parameters and statements of the actions that take a block's key stream from the state.
+pub fn describe_masks(context: &mut Context, rate: usize) {
+    let words = rate / 8;
     let masks = (0..words).flat_map(|word| HALVES.map(|half| format!("bit<32> mask{word}{half}")));
     context.set("mask_parameters", join(masks, ", "));
     let mut for_each_half = |value, statement: fn(usize, char) -> String| {
@@ -125,39 +159,16 @@ fn describe_aead(context: &mut Context, plan: &Plan) {
     for_each_half("clear_stream", |word, half| {
         format!("{0} = {0} & ~mask{word}{half};", name(word, half))
     });
-    for_each_half("apply_stream", |word, half| {
-        format!(
-            "hdr.block{word}.{half} = hdr.block{word}.{half} ^ {};",
-            name(WORDS + word, half)
-        )
-    });
+}
 
-    let entry = |(job, action): (u8, &str), (lap, len): (&str, usize)| {
-        let bytes: Vec<u8> = (0..rate)
-            .map(|index| if index < len { 0xff } else { 0 })
-            .collect();
-        let mask = bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&half| format!("{:#010x}", u32::from_be_bytes(half)));
-        let left = if len == rate {
-            "_".into()
-        } else {
-            len.to_string()
-        };
-        format!(
-            "({lap}, {job} &&& 1, {left}): {action}({});",
-            join(mask, ", ")
-        )
-    };
-    let blocks = (0..rate)
-        .map(|len| ("PC_LAST_0", len))
-        .chain([("PC_BLOCK_0", rate)])
-        .chain(plan.has_pairs().then_some(("PC_PAIR_0", rate)));
-    let jobs = [(0, "copy_stream"), (1, "take_stream")].into_iter();
-    context.set_lines(
-        "mask_entries",
-        jobs.flat_map(|job| blocks.clone().map(move |block| entry(job, block))),
-    );
+/// Those actions' arguments, for a block with `len` bytes of payload.
+pub fn mask(rate: usize, len: usize) -> String {
+    let bytes: Vec<u8> = (0..rate)
+        .map(|index| if index < len { 0xff } else { 0 })
+        .collect();
+    let halves = bytes.as_chunks().0.iter();
+    join(
+        halves.map(|&half| format!("{:#010x}", u32::from_be_bytes(half))),
+        ", ",
+    )
 }

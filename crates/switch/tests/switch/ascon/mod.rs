@@ -13,30 +13,34 @@ use planecrypt_switch::Simulation;
 use planecrypt_testkit::{bytes, rng};
 use planecrypt_wire::sealed::{self, Header};
 
-const SUITES: [Aead; 2] = [Aead::AsconAead128, Aead::Ascon128V12];
-const KEY: [u8; 16] = [0x5c; 16];
-const STREAM: [u8; 12] = [3; 12];
+pub const SUITES: [Aead; 2] = [Aead::AsconAead128, Aead::Ascon128V12];
+pub const KEY: [u8; 16] = [0x5c; 16];
+pub const STREAM: [u8; 12] = [3; 12];
 
-fn on_every_target<T: Copy>(items: [T; 2]) -> impl Iterator<Item = (Target, T)> {
+pub fn on_every_target<T: Copy>(items: [T; 2]) -> impl Iterator<Item = (Target, T)> {
     Target::ALL
         .iter()
         .flat_map(move |&target| items.map(|item| (target, item)))
 }
 
-fn inner(len: usize) -> Vec<u8> {
+pub fn inner(len: usize) -> Vec<u8> {
     let mut frame = bytes(&mut rng(len as u64), len);
     frame[12..14].copy_from_slice(&[0x08, 0x00]);
     frame
 }
 
 /// A frame sealed on the CPU under `KEY`, as key 7.
-fn sealed_frame(suite: Aead, counter: u32, inner: &[u8]) -> Vec<u8> {
+pub fn sealed_frame(suite: Aead, counter: u32, inner: &[u8]) -> Vec<u8> {
+    sealed_in(STREAM, suite, counter, inner)
+}
+
+pub fn sealed_in(stream_id: [u8; 12], suite: Aead, counter: u32, inner: &[u8]) -> Vec<u8> {
     let header = Header {
         suite,
         key_id: 7,
         link_type: 1,
         inner_len: inner.len(),
-        stream_id: STREAM,
+        stream_id,
         counter,
     };
     let (mut front, mut data) = ([0; sealed::HEADER_LEN], inner.to_vec());

@@ -1,0 +1,158 @@
+// The frames, and the packet that loops for each one.
+
+const bit<16> PC_ETHERTYPE = {{ethertype}};
+const bit<8>  PC_FORM      = {{form}};  // a sealed frame's version and suite
+const bit<16> PC_ETHERNET  = {{ethernet_link_type}};  // the link type of what is sealed
+const bit<9>  PC_NO_PORT   = 511;
+
+// Why a frame was dropped: the indices of the drop counters.
+typedef bit<8> pc_reason_t;
+{{reasons}}
+
+// What a frame is here for. A key is installed for one job.
+const bit<8> PC_SEAL = 0;
+const bit<8> PC_OPEN = 1;
+
+// What a port is.
+const bit<2> PC_ORDINARY_PORT = 0;
+const bit<2> PC_PLAIN_PORT    = 1;
+const bit<2> PC_SEALED_PORT   = 2;
+
+// What a frame is. The first three are the indices of the counter `frames`.
+const bit<8> PC_SEALED   = 0;
+const bit<8> PC_OPENED   = 1;
+const bit<8> PC_CLEAR    = 2;
+const bit<8> PC_LOOPING  = 3;
+const bit<8> PC_PLAIN    = 4;  // clear, and from a plain port
+const bit<8> PC_UNOPENED = 5;
+
+// What a pass does with the registers.
+const bit<8> PC_IDLE    = 0;
+const bit<8> PC_PARKS   = 1;
+const bit<8> PC_TRADES  = 2;
+const bit<8> PC_FETCHES = 3;
+const bit<8> PC_WAITS   = 4;  // for a slot
+
+// The laps. In the first three a frame is whole, and its way through the loop is at an end.
+{{laps}}
+
+header pc_ethernet_h {
+    bit<48> dst;
+    bit<48> src;
+    bit<16> ethertype;
+}
+
+// A sealed frame's associated data. Its nonce and its tag follow, a cell each.
+header pc_sealed_h {
+    bit<8>  form;
+    bit<16> key_id;
+    bit<16> link_type;
+    bit<8>  length_high;
+    bit<16> length;
+}
+
+// The first bytes of whatever a recirculation port carries. No other port's frames are read so.
+header pc_loop_h {
+    bit<8>  lap;
+    bit<8>  round;      // the lap's first round
+    bit<8>  job;
+    bit<8>  sender;     // whose replay window an opened frame meets
+    bit<16> left;       // the bytes after the cell that is in hand, which are also its address
+    bit<16> slot;
+    bit<32> ticket;     // the proof that the slot is this frame's, or 0
+    bit<16> ethertype;  // where a port in loopback expects one
+    bit<16> key_id;
+    bit<16> length;
+    bit<7>  unused;
+    bit<9>  port;       // the sealed port that the frame is bound for, or came by
+    pc_reason_t reason; // why the slot is to be given up
+}
+
+// A 64-bit word is kept as the wire has it: half `a` is its first four bytes, half `b` the rest.
+header pc_state_h {
+    bit<32> x0a; bit<32> x0b;
+    bit<32> x1a; bit<32> x1b;
+    bit<32> x2a; bit<32> x2b;
+    bit<32> x3a; bit<32> x3b;
+    bit<32> x4a; bit<32> x4b;
+}
+
+header pc_cell_h {
+    bit<32> w0a; bit<32> w0b;
+    bit<32> w1a; bit<32> w1b;
+}
+
+header pc_counter_h { bit<32> value; }
+header pc_part8_h { bit<64> bytes; }
+header pc_part4_h { bit<32> bytes; }
+header pc_part2_h { bit<16> bytes; }
+header pc_part1_h { bit<8> bytes; }
+%if tofino
+
+// Ingress puts this before every frame, so that egress need not believe the frame itself.
+header pc_bridge_h { bit<8> kind; }
+%end
+
+// Emit these before all other headers.
+struct pc_headers_t {
+%if tofino
+    pc_bridge_h   bridge;
+%end
+    pc_loop_h     loop;
+    pc_state_h    state;
+    pc_ethernet_h outer;
+    pc_sealed_h   sealed;
+    pc_counter_h  counter;
+
+    // The bytes after the last whole cell. They are never parked.
+    pc_part8_h    part8;
+    pc_part4_h    part4;
+    pc_part2_h    part2;
+    pc_part1_h    part1;
+
+    pc_cell_h     cell;
+
+    // A row of cells, on its way into the registers or out of them.
+    {{row_members}}
+}
+
+struct pc_metadata_t {
+    // For your tables: whether the frame is theirs, and the port that it came by, sealed or not.
+    bit<1>  is_yours;
+    bit<9>  arrival_port;
+
+    pc_reason_t reason;
+    bit<8>  kind;
+    bit<2>  from;
+    bit<2>  to;
+    bit<1>  looks_sealed;
+    bit<16> key_id;
+    bit<9>  loop_port;
+
+    bit<32> newest;
+    bit<32> group;
+    bit<32> mark;
+    bit<32> seen;
+
+    bit<8>  access;
+    bit<1>  has_key;
+    bit<1>  has_stream;
+    bit<1>  count;
+
+    bit<16> size;
+    bit<16> excess;
+    bit<16> top;
+    bit<16> row_end;
+    bit<16> next_row;
+    bit<16> gap;
+
+    // Room for a second copy of the state.
+    bit<32> y0a; bit<32> y0b;
+    bit<32> y1a; bit<32> y1b;
+    bit<32> y2a; bit<32> y2b;
+    bit<32> y3a; bit<32> y3b;
+    bit<32> y4a; bit<32> y4b;
+}
+
+// Whether a packet is the gateway's alone in this pass.
+#define PC_IS_LOOPING(hdr) (hdr.loop.isValid() && hdr.loop.lap[7:7] == 1)

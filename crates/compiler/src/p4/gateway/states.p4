@@ -1,0 +1,111 @@
+// States for the ingress parser. Include this in it, and go to `pc_start` at a frame's first byte.
+// A new frame and an opened one go on to your state `parse_ethernet`.
+
+state pc_start {
+    md.pc.reason = PC_NONE;
+%if tofino
+    transition select(ig_md.ingress_port) {
+        {{loop_cases}}
+%else
+    transition select(std_md.instance_type) {
+        PC_RECIRCULATED: pc_loop;
+%end
+        default: pc_new;
+    }
+}
+
+state pc_new {
+    transition select(pkt.lookahead<pc_ethernet_h>().ethertype) {
+        PC_ETHERTYPE: pc_new_sealed;
+        default: pc_new_clear;
+    }
+}
+
+state pc_new_sealed {
+    md.pc.looks_sealed = 1;
+    transition parse_ethernet;
+}
+
+state pc_new_clear {
+    md.pc.looks_sealed = 0;
+    transition parse_ethernet;
+}
+
+state pc_loop {
+    pkt.extract(hdr.pc.loop);
+    pkt.extract(hdr.pc.state);
+    transition select(hdr.pc.loop.lap) {
+        PC_DELIVER: pc_opened;
+        PC_RETURN: parse_ethernet;
+        PC_MEASURE_PLAIN: pc_make_room;
+        PC_MEASURE_SEALED: pc_sealed_header;
+        PC_CLAIM &&& {{claim_mask}}: pc_park;
+        PC_PARK: pc_park;
+        PC_FINISH: pc_cell;
+        PC_FETCH: pc_fetch;
+        PC_LAST_FETCH: pc_fetch;
+        {{lap_cases}}
+        default: accept;
+    }
+}
+
+// Of the nonce and the tag, only the counter is still wanted.
+state pc_opened {
+    pkt.advance(96);
+    pkt.extract(hdr.pc.counter);
+    pkt.advance(128);
+    transition parse_ethernet;
+}
+
+// For the nonce and the tag.
+state pc_make_room {
+    hdr.pc.cell.setValid();
+    hdr.pc.bank0.setValid();
+    transition accept;
+}
+
+state pc_sealed_header {
+    pkt.extract(hdr.pc.outer);
+    pkt.extract(hdr.pc.sealed);
+    transition pc_cell;
+}
+
+state pc_cell {
+    pkt.extract(hdr.pc.cell);
+    transition accept;
+}
+
+state pc_empty_cell {
+    hdr.pc.cell.setValid();
+    transition accept;
+}
+
+// Only a frame's first row can be short. The nonce stays in hand.
+state pc_park {
+    pkt.extract(hdr.pc.cell);
+    {{park_choice}}
+}
+
+{{park_states}}
+
+state pc_fetch {
+    {{fetch_choice}}
+}
+
+{{fetch_states}}
+
+// Passes over the bytes after the last whole cell: to put a cell of padding behind them, and later
+// to take it away again.
+{{tail_states}}
+
+state pc_tail_end {
+    transition select(hdr.pc.loop.lap) {
+        PC_LAST_1: pc_remove_padding;
+        default: pc_empty_cell;
+    }
+}
+
+state pc_remove_padding {
+    pkt.advance(128);
+    transition accept;
+}
