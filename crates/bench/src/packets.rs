@@ -38,6 +38,14 @@ impl Size {
     /// The longest packet.
     pub const MAX_BYTES: usize = 1 << 20;
 
+    /// The lengths, each as often as its share asks.
+    pub fn lengths(self) -> Vec<usize> {
+        match self {
+            Self::Bytes(bytes) => vec![bytes],
+            Self::Imix => IMIX.into(),
+        }
+    }
+
     /// The mean length.
     pub fn mean_bytes(self) -> f64 {
         match self {

@@ -6,11 +6,13 @@ mod page;
 mod papers;
 mod record;
 mod sections;
+mod setup;
 mod study;
 
 pub use comparison::{Comparison, Figure, Method, Row, Section};
-pub use model::{Bottleneck, Cost, Prediction, Switch};
+pub use model::{Bottleneck, Cost, MeanCost, Prediction, Switch};
 pub use papers::{Check, Paper, checks};
+pub use setup::{Mix, Setup};
 
 /// Why there is no prediction or no report.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +31,15 @@ pub enum Error {
         /// What was asked for.
         bytes: usize,
     },
+    /// A gateway takes whole frames.
+    #[error("an Ethernet frame has at least 14 bytes, not {0}")]
+    NotAFrame(usize),
+    /// The program drops every frame of a mix, or the mix has none.
+    #[error("it has no frame of a length that {0} takes")]
+    NoFrames(&'static str),
+    /// No chip has such ports.
+    #[error("{0}")]
+    Ports(String),
     /// The program cannot be generated.
     #[error(transparent)]
     Compiler(#[from] planecrypt_compiler::Error),

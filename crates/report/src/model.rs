@@ -9,8 +9,13 @@ use crate::Error;
 /// What a port spends on a frame besides its bytes: preamble, checksum and gap.
 pub const WIRE_OVERHEAD: usize = 24;
 
+const ETHERNET_HEADER: usize = 14;
+
 /// The passes that a pipe takes in a second, in millions: its clock.
 const PIPE_MPPS: f64 = 1220.0;
+
+/// The share of a gateway's slots that may be busy. Under one frame in five million then finds none.
+const BUSY_SLOTS: f64 = 0.38;
 
 /// What one frame takes of a switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -24,7 +29,10 @@ pub struct Cost {
 impl Cost {
     /// The cost of a payload of `bytes` in a generated program.
     pub fn of(report: &Report, bytes: usize) -> Result<Self, Error> {
-        let passes = report.passes_for(bytes).ok_or(Error::Size {
+        if report.slots.is_some() && bytes < ETHERNET_HEADER {
+            return Err(Error::NotAFrame(bytes));
+        }
+        let passes = report.cost_of(bytes).ok_or(Error::Size {
             program: report.program,
             longest: report.max_payload,
             bytes,
@@ -42,9 +50,30 @@ impl Cost {
             recirculated_bytes: recirculations * frame_len,
         }
     }
+}
 
+/// What the frames of a mix of lengths take of a switch, on average.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MeanCost {
+    /// The times that a frame goes through a recirculation port.
+    pub recirculations: f64,
+    /// The sum of its lengths there, without preamble, checksum or gap.
+    pub recirculated_bytes: f64,
+}
+
+impl From<Cost> for MeanCost {
+    fn from(cost: Cost) -> Self {
+        Self {
+            recirculations: cost.recirculations as f64,
+            recirculated_bytes: cost.recirculated_bytes as f64,
+        }
+    }
+}
+
+impl MeanCost {
     fn passes(self) -> f64 {
-        (self.recirculations + 1) as f64
+        self.recirculations + 1.0
     }
 }
 
@@ -64,6 +93,9 @@ pub struct Switch {
     /// The latency of no pass and of each pass: the line through P4EAD's two figures for the chip.
     #[serde(skip)]
     latency_us: (f64, f64),
+    /// The frames that a pipe can hold, if the program parks them.
+    #[serde(skip)]
+    pub(crate) slots: Option<usize>,
 }
 
 /// What sets the rate.
@@ -75,6 +107,8 @@ pub enum Bottleneck {
     RecirculationPorts,
     /// The pipes take a pass in every cycle; only more pipes help.
     Pipes,
+    /// A gateway can hold no more frames at once; more pipes or a shorter longest frame help.
+    Slots,
 }
 
 /// The most that a switch carries without loss, if it carries nothing else.
@@ -106,6 +140,7 @@ impl Switch {
         pipes: 1,
         pipe_gbps: 1700.0,
         latency_us: (1.16, 0.615),
+        slots: None,
     };
     pub(crate) const TOFINO2: Self = Self {
         ports: 1,
@@ -113,6 +148,7 @@ impl Switch {
         pipes: 1,
         pipe_gbps: 3600.0,
         latency_us: (2.8, 0.633),
+        slots: None,
     };
 
     /// A chip with one recirculation port at its full speed.
@@ -138,22 +174,44 @@ impl Switch {
             .div_ceil((self.pipe_gbps / self.port_gbps).max(1.0) as u32)
     }
 
-    fn port_mpps(&self, cost: Cost) -> f64 {
-        let bytes = cost.recirculated_bytes + cost.recirculations * WIRE_OVERHEAD;
-        self.port_gbps * 1e3 / (8 * bytes) as f64
+    fn port_mpps(&self, cost: MeanCost) -> f64 {
+        let bytes = cost.recirculated_bytes + cost.recirculations * WIRE_OVERHEAD as f64;
+        self.port_gbps * 1e3 / (8.0 * bytes)
+    }
+
+    fn latency(&self, cost: MeanCost) -> f64 {
+        self.latency_us.0 + self.latency_us.1 * cost.passes()
+    }
+
+    /// What one pipe carries, and why no more.
+    fn pipe_mpps(&self, cost: MeanCost) -> (f64, Bottleneck) {
+        let by_clock = PIPE_MPPS / cost.passes();
+        let by_slots = self
+            .slots
+            .map(|slots| slots as f64 * BUSY_SLOTS / self.latency(cost));
+        match by_slots.filter(|&by_slots| by_slots < by_clock) {
+            Some(by_slots) => (by_slots, Bottleneck::Slots),
+            None => (by_clock, Bottleneck::Pipes),
+        }
     }
 
     /// The rate and latency of frames of one cost.
     pub fn predict(&self, cost: Cost) -> Prediction {
+        self.predict_mean(cost.into())
+    }
+
+    /// The rate and mean latency of a mix of frames.
+    pub fn predict_mean(&self, cost: MeanCost) -> Prediction {
         let by_ports = f64::from(self.ports) * self.port_mpps(cost);
-        let by_pipes = f64::from(self.pipes) * PIPE_MPPS / cost.passes();
+        let (by_pipe, in_pipe) = self.pipe_mpps(cost);
+        let by_pipes = f64::from(self.pipes) * by_pipe;
         Prediction {
             mpps: by_ports.min(by_pipes),
-            latency_us: self.latency_us.0 + self.latency_us.1 * cost.passes(),
+            latency_us: self.latency(cost),
             bottleneck: if by_ports <= by_pipes {
                 Bottleneck::RecirculationPorts
             } else {
-                Bottleneck::Pipes
+                in_pipe
             },
         }
     }
@@ -161,7 +219,11 @@ impl Switch {
     /// The fewest ports of this speed, and the fewest pipes, that carry `mpps`; nothing if one
     /// chip has too few.
     pub fn sized_for(&self, cost: Cost, mpps: f64) -> Option<Self> {
-        let pipes = (mpps * cost.passes() / PIPE_MPPS).ceil() as u32;
+        self.sized_for_mean(cost.into(), mpps)
+    }
+
+    pub(crate) fn sized_for_mean(&self, cost: MeanCost, mpps: f64) -> Option<Self> {
+        let pipes = (mpps / self.pipe_mpps(cost).0).ceil() as u32;
         let ports = ((mpps / self.port_mpps(cost)).ceil() as u32)
             .max(pipes)
             .max(1);

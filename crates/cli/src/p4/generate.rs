@@ -4,8 +4,9 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use planecrypt_compiler::{Function, Program, Spec, Target, generate};
+use planecrypt_compiler::{Function, Program, Target, generate};
 
+use super::settings::{Settings, telling_sizes, unit};
 use crate::outcome;
 
 #[derive(clap::Args)]
@@ -20,21 +21,8 @@ pub struct Arguments {
     /// The folder to write in. Files of the same names are replaced
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
-    /// The ports to spread recirculation over [default: one of the first pipe's own]
-    #[arg(long, value_name = "PORT,...", value_delimiter = ',')]
-    recirculation_ports: Vec<u16>,
-    /// The longest payload. Less leaves more of the chip to your own program [default: the most that fits, but 144 of 336 for Ascon on Tofino]
-    #[arg(long, value_name = "BYTES")]
-    max_payload: Option<usize>,
-    /// The size of a verifier's device table [default: the most that fits a Tofino]
-    #[arg(long, value_name = "N")]
-    devices: Option<usize>,
-    /// Ascon's rounds in a pass. Fewer leave stages and hash units to your own program [default: the most that fit]
-    #[arg(long, value_name = "N")]
-    rounds_per_pass: Option<usize>,
-    /// Send each frame that Ascon opens round once more, so that it meets your own routes and access lists
-    #[arg(long)]
-    route_opened: bool,
+    #[command(flatten)]
+    settings: Settings,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -42,13 +30,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> anyhow::Result<()> {
-        let mut spec = Spec::new(self.program, self.target);
-        spec.recirculation_ports
-            .clone_from(&self.recirculation_ports);
-        (spec.max_payload, spec.devices) = (self.max_payload, self.devices);
-        spec.rounds_per_pass = self.rounds_per_pass;
-        spec.route_opened = self.route_opened;
-        let program = generate(&spec)?;
+        let program = generate(&self.settings.spec(self.program, self.target)?)?;
         planecrypt_switch::write_program(&program, &self.output)?;
         let text = if self.json {
             serde_json::to_string(&program.report)? + "\n"
@@ -65,19 +47,19 @@ impl Arguments {
             main.display(),
             program.files.len() - 1
         );
+        let report = &program.report;
         text += &format!(
-            "payload  recirculations  recirculated bytes  ({})\n",
-            program.report.method
+            "{:>7}  recirculations  recirculated bytes  ({})\n",
+            unit(report),
+            report.method
         );
-        for same in program
-            .report
-            .passes
-            .chunk_by(|a, b| a.recirculations == b.recirculations)
+        for cost in telling_sizes(report)
+            .into_iter()
+            .filter_map(|bytes| report.cost_of(bytes))
         {
-            let longest = &same[same.len() - 1];
             text += &format!(
                 "{:>5} B  {:>14}  {:>18}\n",
-                longest.bytes, longest.recirculations, longest.recirculated_bytes
+                cost.bytes, cost.recirculations, cost.recirculated_bytes
             );
         }
         text

@@ -42,13 +42,14 @@ impl Keyed {
                     Self::AsItIs
                 })
             }
-            Function::Ascon(ascon) => {
-                let Some(suite) = ascon.aead() else {
+            Function::Ascon(_) | Function::Gateway(_) => {
+                let Some(suite) = function.sealing_suite() else {
                     bail!("{function} takes no key")
                 };
                 let key = secret.seal_key(suite, Direction::Stored);
                 simulation.install_seal_key(&key)?;
-                if wrap {
+                // A gateway's ports say what is sealed.
+                if wrap && matches!(function, Function::Ascon(_)) {
                     simulation.seal_everything(&key, SEALED_PORT)?;
                 }
                 Ok(Self::Opening(Senders::default()))

@@ -6,6 +6,7 @@ mod generate;
 mod keys;
 mod model;
 mod run;
+mod settings;
 mod source;
 mod summary;
 mod trace;

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 use planecrypt_compiler::Function;
+use planecrypt_engine::{Direction, Secret};
 use planecrypt_io::capture::{ETHERNET, Reader, Writer};
 use planecrypt_io::{Access, Input, Output};
 use planecrypt_p4sim::Program;
+use planecrypt_switch::ascon::name_key;
 use planecrypt_switch::{Description, Simulation, read_entries};
 
 use super::keys::Keyed;
@@ -117,20 +119,41 @@ impl Arguments {
             switch.set_multicast_group(*group, &members)?;
         }
 
+        let keying = self.keying(description.as_ref())?;
+        let seal_key = keying.as_ref().and_then(|(function, secret)| {
+            Some(secret.seal_key(function.sealing_suite()?, Direction::Stored))
+        });
         let beside = Some(self.program.with_file_name("entries.json"))
             .filter(|path| self.entries.is_empty() && path.is_file());
         for path in self.entries.iter().chain(&beside) {
-            for (number, entry) in (1..).zip(read_entries(path)?) {
+            let mut entries = read_entries(path)?;
+            if let Some(key) = &seal_key {
+                name_key(&mut entries, key);
+            }
+            for (number, entry) in (1..).zip(entries) {
                 simulation
                     .install(&entry)
                     .with_context(|| format!("{}: entry {number}", path.display()))?;
             }
         }
 
-        let Some(path) = &self.key else {
+        let Some((function, secret)) = keying else {
             return Ok((simulation, Keyed::AsItIs));
         };
-        let function = match (self.alg, &description) {
+        let keyed = Keyed::install(&mut simulation, function, &secret, self.wrap)
+            .with_context(|| format!("{}: cannot install the key", self.program.display()))?;
+        Ok((simulation, keyed))
+    }
+
+    /// The secret of `--key`, and the program that it is for.
+    fn keying(
+        &self,
+        description: Option<&Description>,
+    ) -> anyhow::Result<Option<(Function, Secret)>> {
+        let Some(path) = &self.key else {
+            return Ok(None);
+        };
+        let function = match (self.alg, description) {
             (Some(function), _) => function,
             (None, Some(description)) => description.program.parse()?,
             (None, None) => bail!(
@@ -138,10 +161,7 @@ impl Arguments {
                 self.program.display()
             ),
         };
-        let secret = read_secret(path)?;
-        let keyed = Keyed::install(&mut simulation, function, &secret, self.wrap)
-            .with_context(|| format!("{}: cannot install the key", self.program.display()))?;
-        Ok((simulation, keyed))
+        Ok(Some((function, read_secret(path)?)))
     }
 
     fn create_output(&self, input: &Input) -> anyhow::Result<Option<Output>> {

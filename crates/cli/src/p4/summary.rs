@@ -61,6 +61,8 @@ impl fmt::Display for Summary<'_> {
         let Tally {
             frames_in,
             frames_out,
+            bytes_in,
+            bytes_out,
             drops,
             digests,
             recirculations,
@@ -73,9 +75,11 @@ impl fmt::Display for Summary<'_> {
             "simulated {}: {frames_in} in, {out} out, {dropped} dropped",
             self.target
         )?;
-        frames_out
-            .iter()
-            .try_for_each(|(port, count)| writeln!(f, "  out by port {port}: {count}"))?;
+        let bytes: u64 = bytes_out.values().sum();
+        writeln!(f, "  bytes: {bytes_in} in, {bytes} out")?;
+        for ((port, count), bytes) in frames_out.iter().zip(bytes_out.values()) {
+            writeln!(f, "  out by port {port}: {count} ({bytes} B)")?;
+        }
         drops
             .iter()
             .try_for_each(|(reason, count)| writeln!(f, "  dropped, {reason}: {count}"))?;

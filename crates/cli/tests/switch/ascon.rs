@@ -8,7 +8,7 @@ const PCAP_HEADER_LEN: usize = 24;
 
 #[test]
 fn each_target_opens_what_the_one_before_sealed() {
-    let lab = Lab::new(&[0, 46, 65, 114]);
+    let lab = Lab::new(&[0, 46, 65, 114, 1500, 1508]);
     let targets = ["cpu", "tofino", "tofino2", "v1model", "cpu"];
     for (pair, suite) in targets
         .windows(2)
@@ -28,14 +28,14 @@ fn each_target_opens_what_the_one_before_sealed() {
 
 #[test]
 fn what_a_switch_cannot_seal_or_open_is_named() {
-    let lab = Lab::new(&[46, 1400]);
+    let lab = Lab::new(&[46, 1509]);
     lab.refuses(
         "seal --key key --target tofino plain sealed",
         "ascon-aead128",
     );
     lab.refuses(
         "seal --key key --suite ascon-aead128 --target tofino plain sealed",
-        "frames of 14 to",
+        "frames of 14 to 1522 bytes",
     );
     assert!(!lab.path("sealed").exists());
     lab.succeeds("seal --key key --suite ascon-aead128 plain sealed");
@@ -78,6 +78,24 @@ fn a_run_with_a_key_seals_and_opens_and_drops_replays() {
             [lab.frames("plain"), lab.frames("plain")]
         );
     }
+}
+
+#[test]
+fn a_run_of_the_gateway_seals_by_one_port_opens_by_the_other_and_counts_bytes() {
+    let lab = Lab::new(&[46, 1500]);
+    lab.succeeds("p4 generate gateway --suite ascon128-v12 --target tofino2 -o p4");
+    let run = "p4 run p4/gateway-ascon128-v12.p4 --key key";
+    let summary = lab.json(&format!("{run} plain sealed"));
+    assert_eq!(summary["bytes_in"], 60 + 1514);
+    assert_eq!(summary["bytes_out"], json!({ "16": 60 + 1514 + 2 * 54 }));
+    lab.succeeds("open --key key sealed by-cpu");
+    lab.succeeds(&format!("{run} --port 16 sealed by-switch"));
+    assert_eq!(
+        [lab.frames("by-cpu"), lab.frames("by-switch")],
+        [lab.frames("plain"), lab.frames("plain")]
+    );
+    let summary = lab.json(&format!("{run} --port 16 plain"));
+    assert_eq!(summary["drops"], json!({ "unsealed": 2 }));
 }
 
 #[test]
