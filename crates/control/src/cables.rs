@@ -43,6 +43,13 @@ impl Cables {
         self.receive(self.patience, is_answer)
     }
 
+    /// Swaps the way in and the way back, if there are two.
+    pub(crate) fn reverse_if(&mut self, is_wanted: bool) {
+        if let Some(back) = self.back.as_mut().filter(|_| is_wanted) {
+            std::mem::swap(&mut self.into, back);
+        }
+    }
+
     /// Like [`Self::exchange`], for an answer that returns the way that the frame went.
     pub(crate) fn bounce(
         &mut self,

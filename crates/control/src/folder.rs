@@ -91,7 +91,12 @@ impl Folder {
         let report: serde_json::Value = serde_json::from_slice(unmarked(&read(&path, SMALL)?))
             .map_err(|error| Error::file(&path, error))?;
         let limit = report["max_payload"].as_u64().map(|bytes| bytes as usize);
-        let limit = limit.filter(|bytes| (1..=self.program.report.max_payload).contains(bytes));
+        let can_be_generated = |bytes: &usize| {
+            let mut spec = self.program.spec.clone();
+            spec.max_payload = Some(*bytes);
+            (1..=self.program.report.max_payload).contains(bytes) || generate(&spec).is_ok()
+        };
+        let limit = limit.filter(can_be_generated);
         limit.ok_or_else(|| Error::file(&path, "its max_payload is missing or out of range"))
     }
 

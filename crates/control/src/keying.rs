@@ -14,10 +14,12 @@ const ONE_START_TABLES: [&str; 4] = ["seeds", "streams", "senders", "epochs"];
 
 /// The suite of a program that seals and opens the frames of hosts.
 pub fn suite(program: &Program) -> Option<Aead> {
-    match program.spec.function {
-        Function::Ascon(ascon) => ascon.aead(),
-        _ => None,
-    }
+    program.spec.function.sealing_suite()
+}
+
+/// Whether the program is a gateway, whose ports have roles.
+pub fn is_gateway(program: &Program) -> bool {
+    matches!(program.spec.function, Function::Gateway(_))
 }
 
 /// Whether the program takes sealed control packets.

@@ -10,7 +10,7 @@ impl Deployment {
     /// Sends `frame` through the switch, and gives what comes back, if anything does.
     ///
     /// A cipher decrypts a cipher frame, and encrypts any other under the newest key. Other
-    /// programs get the frame as it is.
+    /// programs get the frame as it is. A gateway gets a sealed frame by the way back.
     pub fn play(&self, cables: &mut Cables, frame: &[u8]) -> Result<Option<Vec<u8>>, Error> {
         let short = || Error::Request("the frame is shorter than an Ethernet header".into());
         let ethertype = ethernet::ethertype(frame).ok_or_else(short)?;
@@ -28,7 +28,12 @@ impl Deployment {
                 exchange(cables, &cipher::wrap(&header, frame))
             }
             _ if keying::suite(&self.folder().program).is_some() => {
-                self.seal_or_open(cables, frame)
+                let is_gateway = keying::is_gateway(&self.folder().program);
+                let is_reversed = is_gateway && ethertype == sealed::ETHERTYPE;
+                cables.reverse_if(is_reversed);
+                let answer = self.seal_or_open(cables, frame);
+                cables.reverse_if(is_reversed);
+                answer
             }
             _ => exchange(cables, frame),
         }

@@ -240,6 +240,22 @@ impl Switch {
         Ok(drops)
     }
 
+    /// The frames that have left a gateway sealed, opened and in clear. Other programs count none.
+    pub fn frames_out(&mut self) -> Result<BTreeMap<&'static str, u64>, Error> {
+        let counters = &self.running()?.schema.counters;
+        let Some(counter) = counters
+            .iter()
+            .find(|it| names("way_out.frames", &it.name))
+            .cloned()
+        else {
+            return Ok(BTreeMap::new());
+        };
+        Ok(["sealed", "opened", "clear"]
+            .into_iter()
+            .zip(self.driver.count(&counter)?)
+            .collect())
+    }
+
     /// Gives a multicast group its ports.
     pub fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error> {
         self.driver.set_group(group, ports)

@@ -16,10 +16,10 @@ use crate::outcome::{Outcome, print, warn};
 struct Options {
     #[command(flatten)]
     place: Place,
-    /// The interface that leads into the switch; for a verifier, to a device's port
+    /// The interface that leads into the switch; for a verifier, to a device's port; for a gateway, to a plain port
     #[arg(long, value_name = "IFACE")]
     send: String,
-    /// The interface on which frames come back [default: the same]
+    /// The interface on which frames come back; for a gateway, from the sealed port [default: the same]
     #[arg(long, value_name = "IFACE")]
     receive: Option<String>,
     /// How long to wait for each frame

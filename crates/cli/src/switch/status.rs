@@ -32,6 +32,7 @@ impl Arguments {
                 "keys": status.keys,
                 "devices": status.devices,
                 "senders": status.senders,
+                "frames": status.frames,
                 "drops": status.drops,
             }));
         }
@@ -59,6 +60,8 @@ impl Arguments {
                 .senders
                 .map(|senders| format!("senders admitted: {senders}")),
         );
+        let frames = status.frames.iter();
+        lines.extend(frames.map(|(kind, frames)| format!("frames out, {kind}: {frames}")));
         lines.push(format!(
             "frames dropped: {}",
             status.drops.values().sum::<u64>()

@@ -8,6 +8,7 @@ mod channel_frames;
 mod compare;
 mod finsy;
 mod fleet;
+mod gateway;
 mod in_band;
 mod lab;
 mod operation;

@@ -18,6 +18,9 @@ use crate::{Changed, Error, Switch, keying};
 /// How many labels are drawn in search of one under which no two keys share an id.
 const DRAWS: usize = 32;
 
+/// The tables that give a gateway's ports their roles.
+const ROLE_TABLES: [&str; 3] = ["exits", "arrivals", "departures"];
+
 /// All that a plan's files hold. They are read before the switch is touched.
 pub struct Wanted {
     entries: Vec<Entry>,
@@ -223,13 +226,27 @@ impl Deployment {
             );
             return Err(Error::file(&self.place(file), cause));
         }
+        // No route may be in place before the roles that forbid some of its frames.
+        let is_role = |entry: &Entry| ROLE_TABLES.iter().any(|table| names(table, &entry.table));
+        entries.sort_by_key(|entry| !is_role(entry));
         if keying::suite(&self.folder.program).is_some()
+            && !keying::is_gateway(&self.folder.program)
             && file == GENERATED_ENTRIES
             && !entries.iter().any(session::seals)
         {
             entries.extend(exit_port(&entries, [0xff; 6]).map(session::default_route));
         }
         Ok(entries)
+    }
+
+    /// The first port that the plan's entries make a gateway's sealed one.
+    pub(crate) fn sealed_port(&self) -> Result<Option<u16>, Error> {
+        let entries = self.entries()?;
+        let entry = entries.iter().find(|it| names("to_sealed", &it.action));
+        Ok(entry.and_then(|entry| match *entry.matches.first()? {
+            Match::Exact(port) | Match::Ternary { value: port, .. } => port.try_into().ok(),
+            Match::Any => None,
+        }))
     }
 
     /// The port by which the plan's entries send a frame for `destination`, if they name one.

@@ -48,6 +48,8 @@ pub struct Status {
     pub devices: Option<usize>,
     /// How many senders it has admitted, if it opens hosts' frames.
     pub senders: Option<usize>,
+    /// The frames that have left a gateway: `sealed`, `opened`, and `clear` for all others.
+    pub frames: BTreeMap<&'static str, u64>,
     /// The frames dropped since the program was loaded, by reason.
     pub drops: BTreeMap<String, u64>,
 }
@@ -164,6 +166,7 @@ impl Deployment {
             keys,
             devices: count_if(self.is_verifier(), "devices")?,
             senders: count_if(self.has_sessions(), "senders")?,
+            frames: switch.frames_out()?,
             drops: switch.drops(&self.folder.description.drop_reasons)?,
         })
     }

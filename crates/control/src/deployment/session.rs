@@ -95,8 +95,7 @@ pub fn seals(entry: &Entry) -> bool {
 
 /// Routes name a key by its id in the plan, or the oldest by 0. Frames name this start's.
 pub fn translate_routes(entries: &mut [Entry], sessions: &[Session<'_>]) {
-    let routes = entries.iter_mut().filter(|entry| seals(entry));
-    for id in routes.filter_map(|route| route.args.get_mut(1)) {
+    for id in entries.iter_mut().filter_map(Entry::sealing_key_id) {
         let named = sessions
             .iter()
             .find(|it| [0, it.source.id.into()].contains(id));

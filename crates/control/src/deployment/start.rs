@@ -116,7 +116,10 @@ impl Start {
         let (mut number, mut count) = newest.map_or((0, 0), |it| (generation(it), it.count));
         if streams.iter().all(|it| it.count == count) && is_worn(switch)? {
             (number, count) = (number + 1, 1 - count);
-            switch.driver.clear_register("sent", count)?;
+            // A gateway has a pair of counts for each class of lengths.
+            for index in (count..switch.driver.read_register("sent")?.len()).step_by(2) {
+                switch.driver.clear_register("sent", index)?;
+            }
         }
         let entry = |pipe: u8| {
             let mut id = self.label;
@@ -159,7 +162,12 @@ pub fn standing(
 /// Whether a stream needs replacing, as far as the protocol can tell.
 pub fn is_worn(switch: &mut Switch) -> Result<bool, Error> {
     let sent = switch.driver.read_register("sent")?;
-    let is_high = |count: usize| sent.get(count).is_some_and(|frames| *frames >= WORN);
+    let is_high = |count: usize| {
+        sent.iter()
+            .skip(count)
+            .step_by(2)
+            .any(|frames| *frames >= WORN)
+    };
     Ok((0..2).any(is_high) && streams(switch)?.iter().any(|it| is_high(it.count)))
 }
 

@@ -15,7 +15,7 @@ use crate::error::random;
 use crate::proto::number;
 use crate::{Deployment, Error, Folder, Switch, cpu, keying};
 
-const ADDRESSES: [ethernet::Address; 2] = [DESTINATION, [2, 0, 0, 0, 0, 1]];
+pub const ADDRESSES: [ethernet::Address; 2] = [DESTINATION, [2, 0, 0, 0, 0, 1]];
 /// The vectors' longest message, with its associated data.
 const VECTOR_LEN: usize = 33;
 
@@ -111,23 +111,54 @@ pub fn seal_trial(
 ) -> Result<Trial, Error> {
     let ([id, vector_id, unknown_id], longest) =
         (free_ids(deployment)?, deployment.folder().max_payload()?);
+    let (key, mut trial) = keyed_trial(suite, id)?;
+    if longest >= VECTOR_LEN {
+        add_vector(&mut trial, ascon, vector_id);
+    }
+    add_opening(&mut trial, deployment, switch, &key, longest)?;
+    if let Some(port) = deployment.exit_port(DESTINATION)? {
+        let mut route = Entry::ascon_route(port, key.id, ADDRESSES);
+        route.matches[2] = number(&DESTINATION).map_or(Match::Any, Match::Exact);
+        trial.entries.push(route);
+        add_sealing(&mut trial, &key, longest)?;
+    }
+    let mut unknown = sealer(SealKey {
+        id: unknown_id,
+        ..key
+    })?;
+    let unknown = seal(&mut unknown, &plain(longest)?)?;
+    trial.probes.extend([
+        Probe::new("an unknown key", unknown, Fate::Dropped("unknown_key")),
+        forged_loop(ascon)?,
+    ]);
+    Ok(trial)
+}
+
+/// A fresh key, and a trial that installs it to seal and to open.
+pub fn keyed_trial(suite: Aead, id: u16) -> Result<(SealKey, Trial), Error> {
     let key = SealKey {
         suite,
         id,
         key: Key::new(random()?),
     };
     let entries = [KeyUse::Seal, KeyUse::Open].map(|purpose| keying::ascon_entry(&key, purpose));
-    let mut trial = Trial::of(entries.into(), Vec::new());
-    if longest >= VECTOR_LEN {
-        add_vector(&mut trial, ascon, vector_id);
-    }
+    Ok((key, Trial::of(entries.into(), Vec::new())))
+}
 
+/// Admits a sender, and adds sealed frames: those to open, and those to refuse.
+pub fn add_opening(
+    trial: &mut Trial,
+    deployment: &Deployment,
+    switch: &mut Switch,
+    key: &SealKey,
+    longest: usize,
+) -> Result<(), Error> {
     let (mut sender, mut stranger) = (sealer(key.clone())?, sealer(key.clone())?);
     let mut forged = seal(&mut sender, &plain(longest)?)?;
     let stream_id = std::array::from_fn(|at| forged[sealed::STREAM_ID][at]);
     trial
         .entries
-        .push(deployment.take_slot(switch, id, stream_id)?);
+        .push(deployment.take_slot(switch, key.id, stream_id)?);
     let mut last = None;
     for length in lengths(SHORTEST_FRAME, longest) {
         let plain = plain(length)?;
@@ -138,24 +169,12 @@ pub fn seal_trial(
             Fate::becomes(plain),
         ));
     }
-    if let Some(port) = deployment.exit_port(DESTINATION)? {
-        add_sealing(&mut trial, &key, port, longest)?;
-    }
-
-    let unknown = seal(
-        &mut sealer(SealKey {
-            id: unknown_id,
-            ..key
-        })?,
-        &plain(longest)?,
-    )?;
     forged[sealed::HEADER_LEN] ^= 1;
     trial
         .probes
         .extend(last.map(|last| Probe::new("a replay", last, Fate::Dropped("replayed"))));
     trial.probes.extend([
         Probe::new("a changed frame", forged, Fate::Dropped("bad_tag")),
-        Probe::new("an unknown key", unknown, Fate::Dropped("unknown_key")),
         Probe::new(
             "a sender that is not admitted",
             seal(&mut stranger, &plain(longest)?)?,
@@ -166,16 +185,12 @@ pub fn seal_trial(
             seal(&mut sender, &plain(longest + 1)?)?,
             Fate::Dropped("too_long"),
         ),
-        forged_loop(ascon)?,
     ]);
-    Ok(trial)
+    Ok(())
 }
 
-/// Adds a route that seals the trial's frames and sends them by `port`, and frames for it.
-fn add_sealing(trial: &mut Trial, key: &SealKey, port: u16, longest: usize) -> Result<(), Error> {
-    let mut route = Entry::ascon_route(port, key.id, ADDRESSES);
-    route.matches[2] = number(&DESTINATION).map_or(Match::Any, Match::Exact);
-    trial.entries.push(route);
+/// Adds frames that the trial's entries must seal.
+pub fn add_sealing(trial: &mut Trial, key: &SealKey, longest: usize) -> Result<(), Error> {
     let shared = Rc::new((cpu::opener([key.clone()]), RefCell::new(HashSet::new())));
     for length in lengths(SHORTEST_FRAME, longest) {
         let (plain, shared) = (plain(length)?, shared.clone());
@@ -245,7 +260,7 @@ fn add_vector(trial: &mut Trial, ascon: Ascon, key_id: u16) {
 }
 
 /// An ordinary frame of `length` bytes.
-fn plain(length: usize) -> Result<Vec<u8>, Error> {
+pub fn plain(length: usize) -> Result<Vec<u8>, Error> {
     Ok([
         ADDRESSES.as_flattened(),
         &[8, 0],

@@ -4,6 +4,7 @@ mod ascon;
 mod attest;
 mod cipher;
 mod digest;
+mod gateway;
 mod in_band;
 mod run;
 
@@ -35,6 +36,8 @@ pub struct Probe {
     name: String,
     frame: Vec<u8>,
     fate: Fate,
+    /// Whether it goes in by the way that other frames come back.
+    is_reversed: bool,
 }
 
 type Judge = Box<dyn Fn(&[u8]) -> bool>;
@@ -58,6 +61,7 @@ impl Trial {
                 Some(suite) => ascon::seal_trial(deployment, switch, ascon, suite),
                 None => ascon::hash_trial(folder, ascon),
             },
+            Function::Gateway(suite) => gateway::trial(deployment, switch, suite),
             Function::InBand | Function::Cache => in_band::trial(deployment),
             other => Err(Error::Request(format!("{other} has no self-test"))),
         }
@@ -113,12 +117,18 @@ impl Probe {
             name: name.into(),
             frame,
             fate,
+            is_reversed: false,
         }
     }
 
     /// The frame to send.
     pub fn frame(&self) -> &[u8] {
         &self.frame
+    }
+
+    /// Whether the frame is for a gateway's sealed port. Its other frames are for a plain one.
+    pub fn is_reversed(&self) -> bool {
+        self.is_reversed
     }
 
     #[cfg(test)]

@@ -84,6 +84,13 @@ impl Tester<'_> {
     }
 
     fn send(&mut self, probe: &Probe) -> Result<Option<Fault>, Error> {
+        self.cables.reverse_if(probe.is_reversed);
+        let fault = self.judge(probe);
+        self.cables.reverse_if(probe.is_reversed);
+        fault
+    }
+
+    fn judge(&mut self, probe: &Probe) -> Result<Option<Fault>, Error> {
         let frame = &probe.frame;
         let wrong = |out: Vec<u8>| {
             Fault::Wrong(format!(
