@@ -17,7 +17,7 @@ use planecrypt_wire::ethernet;
 use crate::outcome::print;
 
 const FRAMES: u64 = 60_000;
-const TEXT: &str = "nobody should read this on the wire; ";
+pub const TEXT: &str = "nobody should read this on the wire; ";
 
 pub fn run() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;

@@ -1,6 +1,8 @@
 //! `demo`: a tour that checks each of its own claims.
 
 mod capture;
+#[cfg(feature = "switch")]
+mod gateway;
 
 use planecrypt_bench::{Size, Work};
 use planecrypt_primitives::{Aead, Algorithm, Hash, Kernel, Stream};
@@ -10,6 +12,12 @@ use crate::outcome::{Outcome, print};
 pub fn run() -> anyhow::Result<Outcome> {
     print("== Seal a capture, tamper with it, open it")?;
     capture::run()?;
+
+    #[cfg(feature = "switch")]
+    {
+        print("\n== Seal a full-size frame on a simulated Tofino")?;
+        gateway::run()?;
+    }
 
     #[cfg(feature = "fleet")]
     {
