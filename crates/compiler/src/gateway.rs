@@ -17,8 +17,8 @@ pub const GATEWAY_SUITES: &[Aead] = &[Aead::AsconAead128, Aead::Ascon128V12];
 const FULL_FRAME: usize = 1522;
 /// The longest frame that a gateway can be made to take.
 const JUMBO_FRAME: usize = 9216;
-/// Frames below each of these lengths, and not below the one before, share a stream. The longest
-/// of a class takes under four times the passes of the shortest.
+/// Frames below each of these lengths, and not below the one before, share a stream. From 60 bytes
+/// up, the longest of a class takes under four times the passes of the shortest.
 pub(crate) const CLASS_ENDS: [usize; 4] = [256, 1024, 4096, 16384];
 /// The queue of a recirculation port for frames that are under way. New ones take queue 0.
 pub const BUSY_QUEUE: u8 = 1;

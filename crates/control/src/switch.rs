@@ -77,7 +77,13 @@ impl Switch {
     pub fn install(&mut self, entries: &[Entry]) -> Result<(), Error> {
         self.install_from(FIRST_PRIORITY, entries)?;
         // A priority is part of an entry's key, so one that has moved in its list is there twice.
-        let tables = self.resolve(&[], entries, FIRST_PRIORITY)?;
+        self.prune(&[], entries)
+    }
+
+    /// Removes what [`Self::install`] has put in `tables`, or in those of `entries`, and is not among
+    /// `entries` at the same priority. Tables without priorities are left alone.
+    pub(crate) fn prune(&mut self, tables: &[&str], entries: &[Entry]) -> Result<(), Error> {
+        let tables = self.resolve(tables, entries, FIRST_PRIORITY)?;
         for (table, rows) in tables.iter().filter(|(table, _)| table.has_priorities()) {
             let (wanted, found): (HashSet<_>, _) = (
                 rows.iter().map(|(key, _)| key).collect(),
@@ -250,7 +256,7 @@ impl Switch {
         else {
             return Ok(BTreeMap::new());
         };
-        Ok(["sealed", "opened", "clear"]
+        Ok(["clear", "sealed", "opened"]
             .into_iter()
             .zip(self.driver.count(&counter)?)
             .collect())

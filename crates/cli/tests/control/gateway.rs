@@ -1,5 +1,6 @@
 //! A gateway on real interfaces: its self-test, its ports and its counters.
 
+use planecrypt_compiler::{Entries, Entry, Role};
 use planecrypt_net::Interface;
 use serde_json::json;
 
@@ -44,4 +45,11 @@ fn whole_frames_cross_a_gateway_and_nothing_else_does(lab: Lab) {
     assert_eq!(passed, "376 of 376 checks passed\n");
     lab.succeeds(&format!("switch play out {CABLES} plain from-switch"));
     lab.succeeds(&format!("open {session} from-switch back"));
+
+    // Entries that take the port's role away take its old route too, though they name no other.
+    let roles = [(2, Role::Plain)].map(|(port, role)| Entry::gateway_port(port, role));
+    let entries = serde_json::to_string(&Entries::new(roles.concat())).unwrap();
+    std::fs::write(lab.path("out/entries.json"), entries).unwrap();
+    lab.succeeds("switch restore out");
+    lab.drops("plain", "unrouted");
 }

@@ -94,8 +94,16 @@ impl Deployment {
                 .iter()
                 .try_for_each(|it| it.publish(&self.folder.path))?;
             session::translate_routes(&mut entries, &sessions);
+            let is_role = |it: &mut Entry| ROLE_TABLES.iter().any(|name| names(name, &it.table));
+            let roles: Vec<_> = entries.extract_if(.., is_role).collect();
+            // No route may outlast, or come before, the roles that keep its frames from the wire.
+            if keying::is_gateway(program) {
+                let main = Vec::from_iter(switch.table("forward").is_ok().then_some("forward"));
+                switch.prune(&main, &entries)?;
+            }
             // Routes move to a new key before the old one goes.
-            switch.install(&[&keys[..], &start.sender_entries(), &entries].concat())?;
+            switch.install(&[&keys[..], &start.sender_entries(), &roles].concat())?;
+            switch.install(&entries)?;
             entries.clear();
         }
         switch.replace(&tables, &keys, Changed::Reinserted)?;
@@ -226,9 +234,6 @@ impl Deployment {
             );
             return Err(Error::file(&self.place(file), cause));
         }
-        // No route may be in place before the roles that forbid some of its frames.
-        let is_role = |entry: &Entry| ROLE_TABLES.iter().any(|table| names(table, &entry.table));
-        entries.sort_by_key(|entry| !is_role(entry));
         if keying::suite(&self.folder.program).is_some()
             && !keying::is_gateway(&self.folder.program)
             && file == GENERATED_ENTRIES

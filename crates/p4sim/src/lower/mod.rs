@@ -65,6 +65,7 @@ pub fn lower(
         depth: 0,
         steps: 0,
         reads_parser_err: false,
+        in_stateful_alu: false,
     };
     declarations
         .iter()
@@ -131,6 +132,8 @@ struct Lowerer<'a> {
     depth: usize,
     steps: usize,
     reads_parser_err: bool,
+    /// Whether a `RegisterAction`'s body is being checked.
+    in_stateful_alu: bool,
 }
 
 impl Lowerer<'_> {

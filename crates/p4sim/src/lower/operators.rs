@@ -74,6 +74,12 @@ impl Lowerer<'_> {
         }
         let a = number(a, op, pos)?;
         let (ty, width, signed) = (a.ty.clone(), a.width(), a.is_signed());
+        let is_exact = self.in_stateful_alu && !signed && width <= 32;
+        let less = if is_exact {
+            less_without_wrapping
+        } else {
+            less
+        };
         let op = match op {
             "<" => return Ok(Scalar::truth(less(a, b, pos)?).into()),
             ">" => return Ok(Scalar::truth(less(b, a, pos)?).into()),
@@ -127,6 +133,27 @@ pub fn less(a: Scalar, b: Scalar, pos: Pos) -> Checked<Expr> {
         }
     };
     Ok(Expr::binary(Op::Less, biased(a), biased(b), width))
+}
+
+/// A stateful ALU compares unsigned sums in more bits than they have, so they do not wrap.
+fn less_without_wrapping(a: Scalar, b: Scalar, pos: Pos) -> Checked<Expr> {
+    const WIDE: u32 = 64;
+    fn widened(expr: Expr) -> Expr {
+        match expr {
+            Expr::Binary {
+                op: op @ (Op::Add | Op::Sub),
+                args,
+                ..
+            } => {
+                let [a, b] = args.map(widened);
+                Expr::binary(op, a, b, WIDE)
+            }
+            other => other,
+        }
+    }
+    let biased = |value| Expr::binary(Op::Xor, widened(value), Expr::Const(1 << (WIDE - 1)), WIDE);
+    let (a, b) = (a.narrow(pos)?, b.narrow(pos)?);
+    Ok(Expr::binary(Op::Less, biased(a), biased(b), WIDE))
 }
 
 fn shift(op: &str, value: Scalar, by: Operand, pos: Pos) -> Checked<Scalar> {

@@ -205,3 +205,25 @@ fn random_numbers_follow_the_seed() {
     assert_ne!(throws(1), throws(2));
     assert_ne!(throws(1)[0], throws(1)[1]);
 }
+
+#[test]
+fn only_a_signed_difference_wraps_in_a_stateful_alus_comparison() {
+    for (ty, test, expected) in [
+        ("bit<32>", "value - 1 > 5", 0),
+        ("int<32>", "value - 0x7fffffff - 2 > 5", 1),
+    ] {
+        let locals = format!(
+            "Register<{ty}, bit<1>>(1, 0) cell;
+             RegisterAction<{ty}, bit<1>, bit<32>>(cell) compare = {{
+                 void apply(inout {ty} value, out bit<32> holds) {{ holds = 0; if ({test}) {{ holds = 1; }} }}
+             }};"
+        );
+        let mut switch = Parts {
+            locals: &locals,
+            apply: "hdr.h.a = compare.execute(0); hdr.h.b = hdr.h.b - 1 > 5 ? 32w1 : 32w0;",
+            ..PLAIN
+        }
+        .tofino();
+        assert_eq!(words(&mut switch, 9, 0), (expected, 1));
+    }
+}

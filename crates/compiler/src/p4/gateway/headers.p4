@@ -19,9 +19,10 @@ const bit<2> PC_PLAIN_PORT    = 1;
 const bit<2> PC_SEALED_PORT   = 2;
 
 // What a frame is. The first three are the indices of the counter `frames`.
-const bit<8> PC_SEALED   = 0;
-const bit<8> PC_OPENED   = 1;
-const bit<8> PC_CLEAR    = 2;
+// A copy that was made without its metadata must count as clear.
+const bit<8> PC_CLEAR    = 0;
+const bit<8> PC_SEALED   = 1;
+const bit<8> PC_OPENED   = 2;
 const bit<8> PC_LOOPING  = 3;
 const bit<8> PC_PLAIN    = 4;  // clear, and from a plain port
 const bit<8> PC_UNOPENED = 5;
@@ -127,7 +128,12 @@ struct pc_metadata_t {
     bit<2>  to;
     bit<1>  looks_sealed;
     bit<16> key_id;
+%if tofino
     bit<9>  loop_port;
+%else
+    // Tells the gateway's recirculations from your own.
+    @field_list(0) bit<1> is_ours;
+%end
 
     bit<32> newest;
     bit<32> group;

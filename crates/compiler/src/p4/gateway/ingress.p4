@@ -69,9 +69,9 @@ control GatewayLap(
 
     apply {
 %if tofino
-        lease.apply(hdr.loop, prsr_md.global_tstamp[47:16], prsr_md.parser_err);
+        lease.apply(hdr.loop, (int<32>) prsr_md.global_tstamp[47:16], prsr_md.parser_err);
 %else
-        lease.apply(hdr.loop, std_md.ingress_global_timestamp[41:10], std_md.parser_error == error.NoError ? 16w0 : 16w1);
+        lease.apply(hdr.loop, (int<32>) std_md.ingress_global_timestamp[41:10], std_md.parser_error == error.NoError ? 16w0 : 16w1);
 %end
         find_key.apply(hdr.loop, md);
         join_header.apply(hdr.loop, md);
@@ -139,6 +139,7 @@ control GatewayVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout sta
 
     action send_as(bit<8> kind) {
         md.kind = kind;
+        md.is_ours = kind == PC_LOOPING ? 1w1 : 1w0;
     }
 
     action recirculate_frame() {

@@ -3,25 +3,27 @@
 // Whoever claims a slot gets its next ticket, and shows that on every pass. A slot that nobody has
 // shown a ticket for in {{lease}} is free again, so a lost packet costs no slot. A packet that was only
 // late then finds its ticket void, and touches nothing.
+//
+// The clock wraps, so a lease that lapsed long ago seems to have very long left. Times are signed,
+// since a stateful ALU lets only a signed difference wrap.
 
-const bit<32> PC_LEASE = {{lease_ticks}};
+const int<32> PC_LEASE = {{lease_ticks}};
 %if tofino
 
 struct pc_lease_t {
     bit<32> ticket;
-    bit<32> until;
+    int<32> until;
 }
 %end
 
-control PcLease(inout pc_loop_h loop, in bit<32> now, in bit<16> parser_err) {
+control PcLease(inout pc_loop_h loop, in int<32> now, in bit<16> parser_err) {
 %if tofino
     Register<pc_lease_t, bit<16>>({{slots}}) leases;
 
-    // The clock wraps, so the time that is left of a lapsed lease is very long.
     RegisterAction<pc_lease_t, bit<16>, bit<32>>(leases) take = {
         void apply(inout pc_lease_t lease, out bit<32> ticket) {
             ticket = 0;
-            if (lease.ticket == 0 || lease.until - now > 2 * PC_LEASE) {
+            if (lease.until - now <= 0 || lease.until - now > 2 * PC_LEASE) {
                 lease.ticket = lease.ticket + 1;
                 lease.until = now + PC_LEASE;
                 ticket = lease.ticket;
@@ -54,18 +56,18 @@ control PcLease(inout pc_loop_h loop, in bit<32> now, in bit<16> parser_err) {
     register<bit<64>>({{slots}}) leases;
     bit<64> lease;
 
-    // The clock wraps, so the time that is left of a lapsed lease is very long.
     action claim() {
         leases.read(lease, (bit<32>) loop.slot);
-        bool is_free = lease[63:32] == 0 || lease[31:0] - now > 2 * PC_LEASE;
+        int<32> remaining = (int<32>) lease[31:0] - now;
+        bool is_free = remaining <= 0 || remaining > 2 * PC_LEASE;
         loop.ticket = is_free ? lease[63:32] + 1 : 0;
-        leases.write((bit<32>) loop.slot, is_free ? loop.ticket ++ (now + PC_LEASE) : lease);
+        leases.write((bit<32>) loop.slot, is_free ? loop.ticket ++ (bit<32>) (now + PC_LEASE) : lease);
     }
 
-    action hold_until(bit<32> until) {
+    action hold_until(int<32> until) {
         leases.read(lease, (bit<32>) loop.slot);
         bool is_mine = lease[63:32] == loop.ticket;
-        leases.write((bit<32>) loop.slot, is_mine ? loop.ticket ++ until : lease);
+        leases.write((bit<32>) loop.slot, is_mine ? loop.ticket ++ (bit<32>) until : lease);
         loop.ticket = is_mine ? loop.ticket : 0;
     }
 

@@ -7,8 +7,8 @@ state pc_start {
     transition select(ig_md.ingress_port) {
         {{loop_cases}}
 %else
-    transition select(std_md.instance_type) {
-        PC_RECIRCULATED: pc_loop;
+    transition select(std_md.instance_type, md.pc.is_ours) {
+        (PC_RECIRCULATED, 1): pc_loop;
 %end
         default: pc_new;
     }

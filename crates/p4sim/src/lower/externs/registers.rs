@@ -104,7 +104,12 @@ impl Lowerer<'_> {
                     kind: DeclKind::Routine(apply),
                     pos,
                 },
-            ] if &**name == "apply" => self.routine(name, apply, *pos)?,
+            ] if &**name == "apply" => {
+                self.in_stateful_alu = true;
+                let routine = self.routine(name, apply, *pos);
+                self.in_stateful_alu = false;
+                routine?
+            }
             _ => {
                 return call
                     .pos

@@ -139,3 +139,19 @@ fn a_key_that_goes_in_mid_flight_ends_the_frame_and_frees_its_slot() {
         );
     }
 }
+
+#[test]
+fn a_slot_is_free_however_long_it_has_lain_idle_and_while_the_clock_wraps() {
+    for &target in Target::ALL {
+        let mut bench = with_one_slot(target);
+        let tick: u64 = if target == Target::V1model {
+            1_024_000
+        } else {
+            1 << 16
+        };
+        for ticks in [0, 1 << 30, 3 << 30 | 9999, (1 << 32) - 1, 5 << 30, 7 << 30] {
+            bench.simulation.switch.set_time(ticks * tick);
+            check_sealed(&bench.seal(&inner(900)).unwrap(), &inner(900));
+        }
+    }
+}

@@ -5,7 +5,7 @@ use super::*;
 const ORDINARY: u16 = 24;
 const OTHERS: [u16; 3] = [32, 40, 48];
 
-/// The counts of frames that left sealed, opened and in clear.
+/// The counts of frames that left in clear, sealed and opened.
 fn counted(bench: &Bench) -> [u64; 3] {
     let mut frames = [0; 3];
     for (name, index, count) in bench.simulation.switch.counters() {
@@ -45,7 +45,7 @@ fn each_pair_of_roles_seals_passes_or_drops() {
             let after = counted(&bench);
             Ok::<_, String>([0, 1, 2].map(|kind| after[kind] - before[kind]))
         };
-        let (seals, opens, clear) = (Ok([1, 0, 0]), Ok([0, 1, 0]), Ok([0, 0, 1]));
+        let (clear, seals, opens) = (Ok([1, 0, 0]), Ok([0, 1, 0]), Ok([0, 0, 1]));
         let wrong = Err("wrong_port".into());
         assert_eq!(
             OTHERS.map(|to| cross(PLAIN, to)),
@@ -154,5 +154,20 @@ fn a_frame_is_sealed_whole_although_the_users_tables_shortened_it() {
     for &target in Target::ALL {
         let mut bench = edited(target, "hdr.ethernet.setInvalid();");
         check_sealed(&bench.seal(&inner(300)).unwrap(), &inner(300)[14..]);
+    }
+}
+
+#[test]
+fn a_frame_that_the_users_egress_recirculates_does_not_pass_for_a_looping_one() {
+    let spec = Spec::new(Function::Gateway(SUITE), Target::V1model);
+    let mut program = generate(&spec).unwrap();
+    let again = "if (std_md.egress_port == 32) { recirculate_preserving_field_list(0); }";
+    let text = &mut program.files[0].text;
+    *text = text.replace("gateway.apply(", &format!("{again} gateway.apply("));
+    let mut bench = Bench::unrouted(program);
+    bench.install([(ORDINARY, 32), (0, 40)].map(|(from, to)| Entry::gateway_route(from, to)));
+    for first in 0..=255 {
+        let frame = [&[first], &inner(200)[1..]].concat();
+        assert_eq!(bench.send(ORDINARY, &frame), Ok((40, frame)));
     }
 }
