@@ -36,7 +36,6 @@ pub fn describe(context: &mut Context, max_payload: usize, is_chip: bool) -> Vec
     context.set("row_top", ROW_LEN.ilog2() + row_bits - 1);
     context.set("slots", slots);
     context.set("last_slot", slots - 1);
-    context.set("slot_bits", slots.ilog2());
     context.set("slot_top", slots.ilog2() - 1);
     context.set("index_bits", INDEX_BITS);
     context.set("all_rows", 1 << INDEX_BITS);

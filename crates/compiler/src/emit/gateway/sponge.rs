@@ -20,7 +20,16 @@ pub fn describe(context: &mut Context, route: &Route, traced: &Round, is_chip: b
         let halves = halves.map(|(half, value)| format!("{} = {value:#x};", name(word, half)));
         join(halves, " ")
     };
-    context.set("initial_state", assign(0, split(mode, mode.iv)));
+    let constant_half = name(traced.constant_word, locate(mode, 1).0);
+    let load_key = |word: usize| {
+        both(|half| {
+            let to = name(1 + word, half);
+            let constant = if to == constant_half { " ^ round" } else { "" };
+            format!("{to} = {}{constant};", name(KEY_WORD + word, half))
+        })
+    };
+    let iv = assign(0, split(mode, mode.iv));
+    context.set_lines("initial_state", [iv, load_key(0), load_key(1)]);
     context.set_lines("wipe_state", (0..WORDS).map(|word| assign(word, [0; 2])));
     for (value, half, bits) in [
         (
@@ -37,14 +46,11 @@ pub fn describe(context: &mut Context, route: &Route, traced: &Round, is_chip: b
 
     let (domain_half, domain) = locate(mode, mode.domain_separator());
     context.set("domain_half", name(WORDS - 1, domain_half));
-    context.set(
-        "constant_half",
-        name(traced.constant_word, locate(mode, 1).0),
-    );
+    context.set("constant_half", &constant_half);
     let constants = laps.iter().map(|&lap| {
         let (_, round) = locate(mode, round_constant(route.first_round(lap) as u32));
         match lap.mark {
-            _ if lap == Route::START => format!("{lap}: load_nonce({round:#010x});"),
+            _ if lap == Route::START => format!("{lap}: begin_state({round:#010x});"),
             Mark::First => format!("{lap}: add_constants({round:#010x}, {domain:#010x});"),
             _ => format!("{lap}: add_constants({round:#010x}, 0);"),
         }

@@ -12,6 +12,9 @@ control PcFindKey(in pc_loop_h loop, inout pc_metadata_t md) {
         md.has_key = 0;
     }
 
+%if tofino
+    @stage(0)
+%end
     table keys {
         key = {
             loop.key_id: exact;
@@ -38,6 +41,9 @@ control PcReadHeader(inout pc_headers_t hdr, inout pc_metadata_t md) {
     }
 
     // A restart forgets the windows, so the key must change with it.
+%if tofino
+    @stage(0)
+%end
     table senders {
         key = {
             hdr.sealed.key_id: exact;
@@ -61,7 +67,7 @@ control PcReadHeader(inout pc_headers_t hdr, inout pc_metadata_t md) {
         md.reason = reason;
     }
 
-    @hidden
+    @hidden{{stage1}}
     table forms {
         key = {
             hdr.sealed.form:        ternary;
@@ -114,6 +120,9 @@ control PcMakeNonce(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<2> pi
         md.has_stream = 0;
     }
 
+%if tofino
+    @stage(0)
+%end
     table streams {
         key = { pipe: exact @name("pipe"); }
         actions = { use_stream; @defaultonly no_stream; }
@@ -135,7 +144,7 @@ control PcMakeNonce(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<2> pi
         hdr.cell.w1b = 0xffffffff;
     }
 
-    @hidden
+    @hidden{{stage1}}
     table classes {
         key = {
             md.has_stream:   ternary;

@@ -63,7 +63,8 @@ control PcMeasure(inout pc_loop_h loop, inout pc_metadata_t md, in bit<16> lengt
 // A frame's whole way, as a state machine.
 control PcAdvance(inout pc_loop_h loop, inout pc_metadata_t md) {
 %if tofino
-    Random<bit<{{slot_bits}}>>() random;
+    Random<bit<16>>() random;
+    bit<16> draw;
 
 %end
     action go(bit<8> lap, bit<8> round) {
@@ -83,7 +84,7 @@ control PcAdvance(inout pc_loop_h loop, inout pc_metadata_t md) {
         loop.lap = lap;
         loop.left = loop.length;
 %if tofino
-        loop.slot = (bit<16>) random.get();
+        loop.slot = draw & {{last_slot}};
 %else
         random(loop.slot, 16w0, 16w{{last_slot}});
 %end
@@ -115,6 +116,9 @@ control PcAdvance(inout pc_loop_h loop, inout pc_metadata_t md) {
     }
 
     apply {
+%if tofino
+        draw = random.get();
+%end
         steps.apply();
     }
 }

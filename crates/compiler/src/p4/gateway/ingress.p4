@@ -37,12 +37,6 @@ control GatewayLap(
         md.loop_port = ingress_port;
 %end
     }
-
-    action begin_state() {
-        {{initial_state}}
-        hdr.state.x1a = md.y3a; hdr.state.x1b = md.y3b;
-        hdr.state.x2a = md.y4a; hdr.state.x2b = md.y4b;
-    }
 %if pipes
 
     action go_home(PortId_t port) {
@@ -75,15 +69,12 @@ control GatewayLap(
 %end
         find_key.apply(hdr.loop, md);
         join_header.apply(hdr.loop, md);
-        if (hdr.loop.lap == PC_INIT_0) {
-            if (hdr.loop.job == PC_SEAL) {
+        if (hdr.loop.lap == PC_INIT_0 && hdr.loop.job == PC_SEAL) {
 %if tofino
-                make_nonce.apply(hdr, md, ingress_port[8:7]);
+            make_nonce.apply(hdr, md, ingress_port[8:7]);
 %else
-                make_nonce.apply(hdr, md, 0);
+            make_nonce.apply(hdr, md, 0);
 %end
-            }
-            begin_state();
         } else if (hdr.sealed.isValid()) {
             read_header.apply(hdr, md);
         } else {

@@ -11,7 +11,7 @@ const int<32> PC_LEASE = {{lease_ticks}};
 %if tofino
 
 struct pc_lease_t {
-    bit<32> ticket;
+    int<32> ticket;
     int<32> until;
 }
 %end
@@ -26,25 +26,25 @@ control PcLease(inout pc_loop_h loop, in int<32> now, in bit<16> parser_err) {
             if (lease.until - now <= 0 || lease.until - now > 2 * PC_LEASE) {
                 lease.ticket = lease.ticket + 1;
                 lease.until = now + PC_LEASE;
-                ticket = lease.ticket;
+                ticket = (bit<32>) lease.ticket;
             }
         }
     };
     RegisterAction<pc_lease_t, bit<16>, bit<32>>(leases) extend = {
         void apply(inout pc_lease_t lease, out bit<32> ticket) {
             ticket = 0;
-            if (lease.ticket == loop.ticket) {
+            if (lease.ticket == (int<32>) loop.ticket) {
                 lease.until = now + PC_LEASE;
-                ticket = lease.ticket;
+                ticket = (bit<32>) lease.ticket;
             }
         }
     };
     RegisterAction<pc_lease_t, bit<16>, bit<32>>(leases) end = {
         void apply(inout pc_lease_t lease, out bit<32> ticket) {
             ticket = 0;
-            if (lease.ticket == loop.ticket) {
+            if (lease.ticket == (int<32>) loop.ticket) {
                 lease.until = now - PC_LEASE;
-                ticket = lease.ticket;
+                ticket = (bit<32>) lease.ticket;
             }
         }
     };

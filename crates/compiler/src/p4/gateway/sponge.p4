@@ -51,7 +51,7 @@ control PcSponge(inout pc_headers_t hdr, inout pc_metadata_t md) {
         hdr.cell.w1a = hdr.cell.w1a ^ hdr.state.x4a; hdr.cell.w1b = hdr.cell.w1b ^ hdr.state.x4b;
     }
 
-    @hidden
+    @hidden{{stage0}}
     table squeeze {
         key = {
             hdr.loop.lap:    ternary;
@@ -81,7 +81,7 @@ control PcSponge(inout pc_headers_t hdr, inout pc_metadata_t md) {
         {{wipe_state}}
     }
 
-    @hidden
+    @hidden{{stage1}}
     table absorb {
         key = { hdr.loop.lap: ternary; }
         actions = { add_padding; {{absorbing_names}} finish; NoAction; }
@@ -105,8 +105,8 @@ control PcBeginRounds(inout pc_headers_t hdr, inout pc_metadata_t md) {
         {{domain_half}} = {{domain_half}} ^ domain;
     }
 
-    action load_nonce(bit<32> round) {
-        {{constant_half}} = {{constant_half}} ^ round;
+    action begin_state(bit<32> round) {
+        {{initial_state}}
         hdr.state.x3a = hdr.cell.w0a; hdr.state.x3b = hdr.cell.w0b;
         hdr.state.x4a = hdr.cell.w1a; hdr.state.x4b = hdr.cell.w1b;
     }
@@ -114,7 +114,7 @@ control PcBeginRounds(inout pc_headers_t hdr, inout pc_metadata_t md) {
     @hidden{{stage2}}
     table constants {
         key = { hdr.loop.lap: ternary; }
-        actions = { add_constants; load_nonce; NoAction; }
+        actions = { add_constants; begin_state; NoAction; }
         const entries = {
             {{first_constants}}
         }

@@ -15,9 +15,7 @@ fn with_one_slot(target: Target) -> Bench {
         .iter_mut()
         .find(|file| file.path.ends_with("advance.p4"));
     let text = &mut file.unwrap().text;
-    let fixed = text
-        .replace("(bit<16>) random.get()", "0")
-        .replace("16w2047", "16w0");
+    let fixed = text.replace("draw & 2047", "0").replace("16w2047", "16w0");
     assert_ne!(*text, fixed);
     *text = fixed;
     let mut bench = Bench::unrouted(program);
