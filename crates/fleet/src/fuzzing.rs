@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use planecrypt_engine::attest::Mode;
+use planecrypt_io::device_table::Page;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -13,9 +14,9 @@ use crate::files::parse_json;
 use crate::http::{Request, Response};
 use crate::import::{Defaults, List};
 use crate::model::{Hex, Secret};
-use crate::protocol::{Joined, Provision, TablePage, possession};
+use crate::protocol::{Joined, Provision, possession};
 use crate::prover::{KeyFile, Settings};
-use crate::serve::{Shared, api, tls_port};
+use crate::serve::{Shared, api, page, tls_port};
 use crate::store::{Caller, Location, NewDevice, Store};
 use crate::verifier::{TableSource, VerifierNode};
 
@@ -134,7 +135,7 @@ impl Fleet {
         let [(_, api_token), (_, token), _] = &self.placeholders;
         let (method, path) = request.route();
         let entitled = match (client, path) {
-            (b'O', "/" | "/page.css" | "/page.js") => !changed,
+            (b'O', _) if page::file(path).is_some() => !changed,
             (b'O', _) => request.bearer() == Some(api_token),
             (_, "/v1/join") => says(&request.body, token),
             (_, "/v1/table") => client == b'V',
@@ -257,23 +258,19 @@ fn round_trip<T: Serialize + DeserializeOwned>(data: &[u8]) -> Option<T> {
 }
 
 /// A verifier ends up with the devices whose last row installs them.
-fn table(page: TablePage) {
+fn table(page: Page) {
     let rows = page
         .devices
         .iter()
-        .map(|row| (row.id.0, row.current.is_some()));
+        .map(|row| (row.id, row.credentials().is_some()));
     let installed = BTreeMap::from_iter(rows)
         .into_values()
         .filter(|&it| it)
         .count();
-    let (mode, mut page) = (page.mode, Some(page));
+    let (mode, mut page) = (page.mode.unwrap_or_default(), Some(page));
     let source = TableSource(Box::new(move |call| {
-        Ok(page.take_if(|_| call.cursor == 0).unwrap_or(TablePage {
-            version: 1,
-            mode,
-            cursor: call.cursor,
-            devices: Vec::new(),
-        }))
+        let end = Page::new(mode, call.cursor, Vec::new());
+        Ok(page.take_if(|_| call.cursor == 0).unwrap_or(end))
     }));
     if let Ok(node) = VerifierNode::new(source, 0) {
         assert_eq!(node.device_count(), installed);

@@ -4,8 +4,10 @@
 //! [`VerifierNode`], and keeps its verdicts in a [`store::Store`]. Each device runs a
 //! [`prover::Prover`]. [`serve`] puts a controller's parts together.
 
+mod clock;
 mod controller;
 pub mod demo;
+pub mod export;
 mod files;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
@@ -13,6 +15,7 @@ pub mod fuzzing;
 mod http;
 pub mod import;
 mod log;
+mod lookalikes;
 mod model;
 mod port;
 mod protocol;
@@ -26,6 +29,7 @@ mod verifier;
 pub use controller::{Controller, Link, Policy};
 #[doc(hidden)]
 pub use http::Client;
+pub use lookalikes::{Lookalike, lookalikes};
 pub use model::{
     DEFAULT_VERIFIER, Hex, Id, JSON_VERSION, Measurement, Millis, Refusal, Secret, State, now,
     parse_mac,

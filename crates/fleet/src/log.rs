@@ -1,25 +1,34 @@
 //! What the long-running parts say on standard error.
 
 use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use crate::stop::lock;
 
 /// Unlike `eprintln!`, it does not panic when the log's disk is full or its reader has gone.
 pub fn say(line: std::fmt::Arguments) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
-/// Reports a loop's error once, however often it repeats.
-#[derive(Default)]
-pub struct Complaints(Option<String>);
+/// Reports a loop's error once, however often it repeats. A clone sees the same loop.
+#[derive(Clone, Default)]
+pub struct Complaints(Arc<Mutex<Option<String>>>);
 
 impl Complaints {
     pub fn note<T>(&mut self, doing: &str, result: anyhow::Result<T>) -> Option<T> {
-        let complaint = result.as_ref().err().map(|error| format!("{error:#}"));
+        let error = result.as_ref().err();
+        let complaint = error.map(|error| format!("{doing}: {error:#}"));
+        let before = std::mem::replace(&mut *lock(&self.0), complaint.clone());
         match &complaint {
-            _ if complaint == self.0 => {}
-            Some(complaint) => say(format_args!("{doing}: {complaint}")),
+            _ if complaint == before => {}
+            Some(complaint) => say(format_args!("{complaint}")),
             None => say(format_args!("{doing}: working again")),
         }
-        self.0 = complaint;
         result.ok()
+    }
+
+    /// The error that the loop has not got over.
+    pub fn standing(&self) -> Option<String> {
+        lock(&self.0).clone()
     }
 }

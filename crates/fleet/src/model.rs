@@ -53,6 +53,9 @@ pub enum Refusal {
     /// It may be met later.
     #[error("{0}")]
     Busy(String),
+    /// Its sender is known, and may not do this.
+    #[error("{0}")]
+    Forbidden(String),
 }
 
 /// `N` bytes that are written in hexadecimal.
@@ -60,7 +63,7 @@ pub enum Refusal {
 #[serde(into = "String", try_from = "String")]
 pub struct Hex<const N: usize>(pub [u8; N]);
 
-/// A device's id.
+/// A device's id. It is also read from a UUID.
 pub type Id = Hex<16>;
 /// The hash of what a device runs.
 pub type Measurement = Hex<32>;
@@ -70,7 +73,8 @@ impl<const N: usize> FromStr for Hex<N> {
 
     /// The error never repeats the text, which may be a key.
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim();
+        let id = (N == 16).then(|| without_uuid_marks(text));
+        let text = id.as_deref().unwrap_or(text).trim();
         let digits = text
             .strip_prefix("0x")
             .or(text.strip_prefix("0X"))
@@ -90,6 +94,17 @@ impl<const N: usize> FromStr for Hex<N> {
         hex::decode_to_slice(digits, &mut bytes)?;
         Ok(Self(bytes))
     }
+}
+
+/// An id, or the start of one, without what the spellings of a UUID add to its digits.
+pub(crate) fn without_uuid_marks(text: &str) -> String {
+    let text = text.trim().to_ascii_lowercase();
+    let text = text.strip_prefix("urn:uuid:").unwrap_or(&text);
+    let braced = text.strip_prefix('{');
+    let text = braced.map_or(text, |rest| rest.strip_suffix('}').unwrap_or(rest));
+    let is_mark = |(place, c): &(usize, char)| *c == '-' && [8, 13, 18, 23].contains(place);
+    let digits = text.char_indices().filter(|it| !is_mark(it));
+    digits.map(|(_, c)| c).collect()
 }
 
 impl<const N: usize> TryFrom<String> for Hex<N> {

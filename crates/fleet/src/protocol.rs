@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use planecrypt_engine::attest::{Credential, Mode};
+use planecrypt_engine::attest::Mode;
+use planecrypt_io::device_table::{Page, Row};
 use ring::hmac;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
@@ -141,71 +142,13 @@ pub struct TableCall {
     pub counters: BTreeMap<String, u64>,
 }
 
-/// One page of a verifier's table. An empty page means that the verifier is up to date.
-#[derive(Serialize, Deserialize)]
-pub struct TablePage {
-    pub version: u32,
-    #[serde(with = "mode_name")]
-    pub mode: Mode,
-    pub cursor: i64,
-    pub devices: Vec<TableRow>,
-}
-
-/// A device to install or, without `current`, to remove.
-#[derive(Serialize, Deserialize)]
-pub struct TableRow {
-    pub id: Id,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub current: Option<Words>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub previous: Option<Words>,
-}
-
-/// A credential, as the words that a switch's table takes.
-#[derive(Serialize, Deserialize)]
-pub struct Words {
-    key: [u32; 8],
-    mask: [u32; 8],
-}
-
-impl Words {
-    fn of(credential: &Credential) -> Self {
-        Self {
-            key: credential.key(),
-            mask: credential.mask(),
-        }
-    }
-
-    pub fn credential(&self) -> Credential {
-        Credential::from_words(self.key, self.mask)
-    }
-}
-
-impl Drop for Words {
-    fn drop(&mut self) {
-        zeroize::Zeroize::zeroize(&mut self.key);
-    }
-}
-
-impl From<Changes> for TablePage {
-    fn from(page: Changes) -> Self {
-        let rows = page.changes.iter().map(|change| {
-            let entry = change.entry.as_ref();
-            TableRow {
-                id: change.device,
-                current: entry.map(|entry| Words::of(&entry.current)),
-                previous: entry
-                    .and_then(|entry| entry.previous.as_ref())
-                    .map(Words::of),
-            }
-        });
-        Self {
-            version: JSON_VERSION,
-            mode: page.mode,
-            cursor: page.cursor,
-            devices: rows.collect(),
-        }
-    }
+/// An empty page means that the verifier is up to date.
+pub fn table_page(page: Changes) -> Page {
+    let rows = page.changes.iter().map(|change| match &change.entry {
+        Some(entry) => Row::install(change.device.0, &entry.current, entry.previous.as_ref()),
+        None => Row::remove(change.device.0),
+    });
+    Page::new(page.mode, page.cursor, rows.collect())
 }
 
 #[cfg(test)]

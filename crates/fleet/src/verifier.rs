@@ -6,16 +6,17 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use planecrypt_engine::Reason as _;
 use planecrypt_engine::attest::{Action, Counters, Devices, Reason, Side, Verifier};
+use planecrypt_io::device_table::Page;
 use planecrypt_primitives::Kernel;
 
 use crate::http::Client;
 use crate::log::Complaints;
 use crate::model::JSON_VERSION;
 use crate::port::{POLL, Port};
-use crate::protocol::{self, TableCall, TablePage, Words};
+use crate::protocol::{self, TableCall, table_page};
 use crate::stop::{Stop, lock};
 use crate::store::Store;
 use crate::tls::Identity;
@@ -28,7 +29,7 @@ const SYNC_INTERVAL: Duration = Duration::from_millis(500);
 /// Where a verifier gets its table.
 pub struct TableSource(pub(crate) Box<Fetch>);
 
-type Fetch = dyn FnMut(&TableCall) -> Result<TablePage> + Send;
+type Fetch = dyn FnMut(&TableCall) -> Result<Page> + Send;
 
 impl TableSource {
     /// The controller at HOST:PORT, over mutual TLS. The identity says which verifier asks.
@@ -43,23 +44,26 @@ impl TableSource {
     pub(crate) fn store(mut store: Store, verifier: &str) -> Self {
         let verifier = verifier.to_owned();
         Self(Box::new(move |call| {
-            Ok(store.changes(&verifier, call.cursor)?.into())
+            Ok(table_page(store.changes(&verifier, call.cursor)?))
         }))
     }
 }
 
-/// Writes a verifier's table as lines of JSON, a page a line, and counts its devices.
+/// Writes a verifier's table as lines of JSON, a page a line, and counts its devices. A table with
+/// no device has one empty page.
 pub fn export_table(store: &mut Store, verifier: &str, mut out: impl Write) -> Result<usize> {
     let (mut cursor, mut count) = (0, 0);
     loop {
-        let mut page = TablePage::from(store.changes(verifier, cursor)?);
-        if page.devices.is_empty() {
+        let mut page = table_page(store.changes(verifier, cursor)?);
+        if page.devices.is_empty() && cursor > 0 {
             return Ok(count);
         }
-        page.devices.retain(|row| row.current.is_some());
+        page.devices.retain(|row| row.credentials().is_some());
+        page.write(&mut out)?;
+        if page.cursor == cursor {
+            return Ok(count);
+        }
         (cursor, count) = (page.cursor, count + page.devices.len());
-        out.write_all(&zeroize::Zeroizing::new(serde_json::to_vec(&page)?))?;
-        out.write_all(b"\n")?;
     }
 }
 
@@ -78,7 +82,7 @@ impl VerifierNode {
             cursor: i64::MAX,
             counters: BTreeMap::new(),
         };
-        let mode = source.0(&call)?.mode;
+        let mode = source.0(&call)?.mode.context("the table has no mode")?;
         call.cursor = 0;
         let mut verifier = Verifier::new(Devices::new(mode, Kernel::best()));
         verifier.hint_budget = hint_rate;
@@ -117,12 +121,11 @@ impl VerifierNode {
             );
             let devices = &mut lock(&self.verifier).devices;
             for row in &page.devices {
-                let previous = row.previous.as_ref().map(Words::credential);
-                match &row.current {
-                    Some(current) => {
-                        devices.insert(row.id.0, 0, &current.credential(), previous.as_ref())
+                match row.credentials() {
+                    Some((current, previous)) => {
+                        devices.insert(row.id, 0, &current, previous.as_ref())
                     }
-                    None => devices.remove(&row.id.0),
+                    None => devices.remove(&row.id),
                 }
             }
             call.cursor = page.cursor;

@@ -1,6 +1,8 @@
-//! Capture files and key files.
+//! Capture files, key files and tables of devices.
 
 pub mod capture;
+#[cfg(feature = "device-table")]
+pub mod device_table;
 mod error;
 mod input;
 pub mod job;

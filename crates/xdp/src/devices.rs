@@ -5,16 +5,14 @@ use std::fmt;
 
 use aya::maps::{ArrayOfMaps, IterableMap, MapData};
 use planecrypt_engine::attest::Credential;
+use planecrypt_io::device_table;
 use planecrypt_wire::attest::DeviceId;
-use serde::Deserialize;
-use zeroize::{Zeroize, Zeroizing};
+use zeroize::Zeroizing;
 
 use crate::error::{Doing, Error};
 use crate::layout::Device;
 use crate::maps::{Maps, NO_PREALLOC};
 
-/// The version of the files that `planecrypt fleet` exports.
-const FILE_VERSION: u32 = 1;
 /// About a gigabyte of the kernel's memory.
 const MAX_DEVICES: usize = 1 << 22;
 
@@ -37,30 +35,19 @@ impl DeviceTable {
         for (words, credential) in [(even, current), (odd, previous.unwrap_or(current))] {
             words.copy_from_slice([credential.key(), credential.mask()].as_flattened());
         }
-        self.0.insert(std::array::from_fn(|at| id[at ^ 3]), device);
+        self.0.insert(on_wire(id), device);
     }
 
     /// Reads a verifier's table as `planecrypt fleet` exports it: pages of JSON, one after another.
     pub fn parse(text: &[u8]) -> Result<Self, Error> {
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let mut table = Self::default();
-        for page in serde_json::Deserializer::from_slice(text).into_iter::<Page>() {
-            // The parser's own message could quote a key.
-            let page = page.map_err(|error| {
-                let (line, column) = (error.line(), error.column());
-                Error::Invalid(format!(
-                    "line {line}, column {column}: not a verifier's table"
-                ))
-            })?;
-            if page.version != FILE_VERSION {
-                let found = page.version;
-                return Err(Error::Invalid(format!(
-                    "the table has version {found}, and only {FILE_VERSION} is known"
-                )));
-            }
+        for page in device_table::pages(text) {
+            let page = page.map_err(|error| Error::Invalid(error.to_string()))?;
             for row in &page.devices {
-                let previous = row.previous.as_ref().map(Words::credential);
-                table.insert(&row.id, &row.current.credential(), previous.as_ref());
+                match row.credentials() {
+                    Some((current, previous)) => table.insert(&row.id, &current, previous.as_ref()),
+                    None => drop(table.0.remove(&on_wire(&row.id))),
+                }
             }
             within_limit(table.len())?;
         }
@@ -84,39 +71,8 @@ impl fmt::Debug for DeviceTable {
     }
 }
 
-#[derive(Deserialize)]
-struct Page {
-    version: u32,
-    /// Boxed, as in a table.
-    #[allow(clippy::vec_box)]
-    devices: Vec<Box<Row>>,
-}
-
-#[derive(Deserialize)]
-struct Row {
-    #[serde(with = "hex")]
-    id: DeviceId,
-    current: Words,
-    previous: Option<Words>,
-}
-
-#[derive(Deserialize)]
-struct Words {
-    key: [u32; 8],
-    mask: [u32; 8],
-}
-
-impl Words {
-    fn credential(&self) -> Credential {
-        Credential::from_words(self.key, self.mask)
-    }
-}
-
-impl Drop for Words {
-    fn drop(&mut self) {
-        self.key.zeroize();
-        self.mask.zeroize();
-    }
+fn on_wire(id: &DeviceId) -> WireId {
+    std::array::from_fn(|at| id[at ^ 3])
 }
 
 /// Replaces all the devices at once.

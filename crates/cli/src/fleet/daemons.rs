@@ -16,7 +16,7 @@ use planecrypt_fleet::{
 };
 use serde_json::json;
 
-use super::{Format, devices, positive_duration, status};
+use super::{Format, devices, positive_duration, status, verifiers};
 use crate::outcome::{Outcome, warn};
 
 const WEBHOOK_TOKEN: &str = "PLANECRYPT_WEBHOOK_TOKEN";
@@ -55,6 +55,10 @@ pub struct Serve {
     /// Never broadcast, for provers that cannot spread their replies
     #[arg(long, help_heading = "Rounds")]
     unicast: bool,
+    /// Let a verdict stand until it expires when its device gives no reply [default: false]
+    #[arg(long, value_name = "BOOL", help_heading = "Rounds")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    outlive_silence: Option<bool>,
 
     /// Where devices enrol and verifiers fetch their tables
     #[arg(
@@ -96,6 +100,9 @@ pub struct Serve {
     /// The certificates that vouch for an HTTPS webhook [default: the system's]
     #[arg(long, value_name = "PEM", requires = "webhook")]
     webhook_ca: Option<PathBuf>,
+    /// The time between the webhook's heartbeats; with 0s it gets only those that tell of a problem
+    #[arg(long, default_value = "60s", value_parser = humantime::parse_duration)]
+    heartbeat: Duration,
     /// How long to keep history
     #[arg(long, default_value = "90days", value_parser = positive_duration)]
     history: Duration,
@@ -135,7 +142,8 @@ impl Serve {
             webhook,
             history: self.history,
         };
-        let service = Service::bind(options, controllers)?;
+        let service = Service::bind(options, controllers)?
+            .heartbeat(Some(self.heartbeat).filter(|it| !it.is_zero()));
         let (url, tls) = (service.url()?, service.tls_address()?);
         let text = format!("The page is at {url}, and devices enrol at {tls}.");
         format.print(json!({ "url": url, "tls": tls }), text)?;
@@ -173,7 +181,10 @@ impl Serve {
                 "two interfaces lead to verifier {name:?}: write VERIFIER=IFACE"
             );
             let port = Arc::new(WirePort::open(interface, false)?);
-            Controller::new(Store::open(location)?, name, port, link, policy.clone())
+            let mut store = Store::open(location)?;
+            verifiers::warn_of_slips(&store.verifier_names()?, &[name.to_owned()]);
+            let controller = Controller::new(store, name, port, link, policy.clone())?;
+            Ok(controller.outlive_silence(self.outlive_silence.unwrap_or(false)))
         };
         links.map(controller).collect()
     }

@@ -11,7 +11,7 @@ use planecrypt_io::{Access, Output};
 use planecrypt_wire::attest::Mac;
 use serde_json::json;
 
-use super::{Format, challenge, devices, positive_duration};
+use super::{Format, challenge, devices, positive_duration, rollout};
 use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
@@ -38,16 +38,7 @@ pub enum Command {
     /// Add all the devices of a CSV file or an id:key:proof list, or none
     Import(Import),
     /// Expect a new measurement, and allow the old one for a time
-    Rollout {
-        /// The new measurement
-        #[arg(long, value_name = "HEX")]
-        to: Measurement,
-        /// How long the old one stays allowed; 0s ends that now
-        #[arg(long, default_value = "24h", value_parser = humantime::parse_duration)]
-        overlap: Duration,
-        #[command(flatten)]
-        which: Which,
-    },
+    Rollout(rollout::Args),
     /// Prepare new keys, which devices take up with `prover renew`
     Rotate(Which),
     /// Put devices behind another verifier
@@ -62,6 +53,18 @@ pub enum Command {
     Revoke {
         /// Its name or id
         device: String,
+    },
+    /// Revoke a device and take it out of the fleet, which frees its name and id
+    Remove {
+        /// Its name or id
+        device: String,
+    },
+    /// Give a device another name; it need not enrol again
+    Rename {
+        /// Its name or id
+        device: String,
+        /// Its new name
+        name: String,
     },
     /// Make a device enrol afresh, revoked or not, and print its new token
     Readmit {
@@ -168,14 +171,7 @@ impl Command {
                 let file = import.file.display().to_string();
                 changed(import.run(store).context(file)?.try_into()?, "added")
             }
-            Self::Rollout { to, overlap, which } => {
-                let count = store.roll_out(&which.into(), to, overlap)?;
-                let overlap = humantime::format_duration(overlap);
-                changed(
-                    count,
-                    &format!("new measurement expected, old one allowed for {overlap}"),
-                )
-            }
+            Self::Rollout(args) => args.run(store, format),
             Self::Rotate(which) => changed(
                 store.rotate(&which.into())?,
                 "new key waiting for `prover renew`",
@@ -185,6 +181,11 @@ impl Command {
                 &format!("now behind {to}"),
             ),
             Self::Revoke { device } => store.revoke(&device).and_then(|()| changed(1, "revoked")),
+            Self::Remove { device } => store.remove(&device).and_then(|()| changed(1, "removed")),
+            Self::Rename { device, name } => {
+                store.rename(&device, &name)?;
+                changed(1, &format!("now named {name}"))
+            }
             Self::Readmit { device, token } => {
                 print_ticket(&store.readmit(&device, token.token_life)?)
             }

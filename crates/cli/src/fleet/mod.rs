@@ -1,18 +1,23 @@
 //! Remote attestation: `attest`, `fleet` and `prover`.
 
+mod access;
 mod attest;
 mod daemons;
 mod demo;
 mod devices;
 mod operator;
 mod prover;
+mod rollout;
 mod simulate;
 mod status;
+mod verifiers;
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use planecrypt_fleet::{Hex, JSON_VERSION, Refusal, Secret};
+use planecrypt_io::{Access, Output};
 
 pub use self::demo::demo;
 use crate::outcome::{self, Outcome, warn};
@@ -98,4 +103,11 @@ fn devices(count: impl TryInto<u64>) -> String {
         1 => "1 device".into(),
         count => format!("{} devices", indicatif::HumanCount(count)),
     }
+}
+
+fn write_private<T>(path: &Path, write: impl FnOnce(&mut Output) -> Result<T>) -> Result<T> {
+    let mut output = Output::create(path, Access::Private)?;
+    let value = write(&mut output).with_context(|| format!("cannot write {}", output.name()))?;
+    output.commit_durably()?;
+    Ok(value)
 }

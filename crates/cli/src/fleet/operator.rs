@@ -1,15 +1,15 @@
 //! `fleet`: where the fleet is, and the commands that concern all of it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use planecrypt_engine::attest::Mode;
+use planecrypt_fleet::State;
+use planecrypt_fleet::export::write_devices;
 use planecrypt_fleet::store::{Location, Store};
-use planecrypt_fleet::{DEFAULT_VERIFIER, export_table};
-use planecrypt_io::{Access, Output};
 use serde_json::json;
 
-use super::{Format, daemons, devices, status};
+use super::{Format, access, daemons, devices, status, verifiers, write_private};
 use crate::outcome::{Outcome, warn};
 
 #[derive(clap::Args)]
@@ -63,31 +63,37 @@ enum Command {
     Round(status::Round),
     #[command(flatten)]
     Devices(devices::Command),
-    /// Make the certificate with which a verifier fetches its table, and void any earlier one
-    AddVerifier {
-        /// The verifier's name
-        #[arg(default_value = DEFAULT_VERIFIER)]
-        name: String,
-        /// Where to write the certificate and its key
-        #[arg(short, long, value_name = "PEM")]
-        output: PathBuf,
-    },
-    /// Write a verifier's table, which holds secrets, for loading into a switch
-    Table {
-        /// The verifier's name
-        #[arg(default_value = DEFAULT_VERIFIER)]
-        name: String,
-        /// Where to write it, as lines of JSON
+    #[command(flatten)]
+    Verifiers(verifiers::Command),
+    /// Write the devices as CSV, without their keys, for a spreadsheet or `fleet import`
+    Export {
+        /// Where to write it
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
+        /// Only the devices in these states [default: all]
+        #[arg(long, value_delimiter = ',')]
+        state: Vec<State>,
     },
-    /// Copy the SQLite store, even while it is in use. The master key is not in the copy
+    /// Copy the store, even while it is in use. The master key is not in the copy
     Backup {
         /// The new file
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
     },
-    /// Print the token of the API, the page and the metrics
+    /// Bring a backup back, into SQLite or an empty PostgreSQL database. --dir has its master key
+    Restore {
+        /// The file from `fleet backup`
+        file: PathBuf,
+        /// Set aside the SQLite store that is in --dir
+        #[arg(long)]
+        replace: bool,
+    },
+    /// Manage named tokens for the API, the page and the metrics
+    #[command(subcommand)]
+    Token(access::Token),
+    /// Show who did what
+    Audit(access::Audit),
+    /// Print the fleet's own token for the API, the page and the metrics
     ApiToken {
         /// Replace it first
         #[arg(long)]
@@ -126,17 +132,18 @@ impl Args {
             Command::Verifier(args) => args.run(format),
             Command::Status(args) => args.run(&mut open()?, format),
             Command::Round(args) => args.run(&mut open()?, format),
-            Command::Devices(command) => command.run(&mut open()?, format),
-            Command::AddVerifier { name, output } => {
-                let mut store = open()?;
-                write_secrets(&output, |out| store.certify_verifier(&name, out))?;
-                Ok(Outcome::Success)
+            Command::Devices(command) => minding_names(open()?, |store| command.run(store, format)),
+            Command::Verifiers(command) => {
+                minding_names(open()?, |store| command.run(store, format))
             }
-            Command::Table { name, output } => {
+            Command::Export { output, state } => {
                 let mut store = open()?;
-                let known = store.summary()?.verifiers.iter().any(|it| it.name == name);
-                ensure!(known, "there is no verifier {name:?}");
-                let count = write_secrets(&output, |out| export_table(&mut store, &name, out))?;
+                let states = if state.is_empty() {
+                    &State::ALL
+                } else {
+                    &state[..]
+                };
+                let count = write_private(&output, |out| write_devices(&mut store, states, out))?;
                 warn(format_args!("wrote {}", super::devices(count)));
                 Ok(Outcome::Success)
             }
@@ -144,6 +151,17 @@ impl Args {
                 open()?.back_up(&output)?;
                 Ok(Outcome::Success)
             }
+            Command::Restore { file, replace } => {
+                let aside = Store::restore(&location, &file, replace)?;
+                let mut text = "Restored. Repeat each revocation made since the backup.".to_owned();
+                if let Some(aside) = &aside {
+                    text += &format!(" The store that was here is now {}.", aside.display());
+                }
+                let aside = aside.map(|path| path.display().to_string());
+                format.print(json!({ "replaced": aside }), text)
+            }
+            Command::Token(command) => command.run(&mut open()?, format),
+            Command::Audit(args) => args.run(&mut open()?, format),
             Command::ApiToken { rotate } => {
                 let mut store = open()?;
                 if rotate {
@@ -156,9 +174,13 @@ impl Args {
     }
 }
 
-fn write_secrets<T>(path: &Path, write: impl FnOnce(&mut Output) -> Result<T>) -> Result<T> {
-    let mut output = Output::create(path, Access::Private)?;
-    let value = write(&mut output).with_context(|| format!("cannot write {}", output.name()))?;
-    output.commit_durably()?;
-    Ok(value)
+/// Runs a command that may bring new verifiers into the fleet.
+fn minding_names(
+    mut store: Store,
+    run: impl FnOnce(&mut Store) -> Result<Outcome>,
+) -> Result<Outcome> {
+    let known = store.verifier_names()?;
+    let outcome = run(&mut store)?;
+    verifiers::warn_of_slips(&known, &store.verifier_names()?);
+    Ok(outcome)
 }

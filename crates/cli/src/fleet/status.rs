@@ -45,7 +45,7 @@ pub struct Round {
     timeout: Duration,
 }
 
-fn time(millis: Millis) -> impl std::fmt::Display {
+pub(super) fn time(millis: Millis) -> impl std::fmt::Display {
     humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(millis.unsigned_abs()))
 }
 
@@ -98,6 +98,15 @@ impl Status {
                 count(summary.outdated)
             )?;
         }
+        let rollouts = store.rollouts()?;
+        for it in &rollouts {
+            let (updated, all, end) = (count(it.updated), count(it.devices), time(it.until));
+            writeln!(
+                text,
+                "rollout to {}: {updated} of {all} updated, until {end}",
+                it.to
+            )?;
+        }
         for verifier in &summary.verifiers {
             let none = || format!("no round of {} yet", verifier.name);
             writeln!(
@@ -140,6 +149,7 @@ impl Status {
         }
         let mut value = json!(summary);
         (value["listed"], value["truncated"]) = (json!(listed), json!(truncated));
+        value["rollouts"] = json!(rollouts);
         format.print(value, text)?;
         Ok(outcome(
             summary.devices.failed + summary.devices.silent == 0,
@@ -171,7 +181,9 @@ fn show_device(store: &mut Store, device: &str, limit: u32, format: Format) -> R
                 time(device.since)
             )),
         ),
+        ("reason", device.reason.map(Into::into)),
         ("last round", device.checked.map(|at| time(at).to_string())),
+        ("last proof", device.answered.map(|at| time(at).to_string())),
         ("expires", device.expires.map(|at| time(at).to_string())),
         ("id", Some(device.id.clone())),
         ("verifier", Some(device.verifier.clone())),

@@ -1,6 +1,5 @@
 //! `fleet serve --switch`: the fleet's controller keeps its verifiers' devices in step.
 
-use std::io::Write;
 use std::path::{Path, PathBuf, absolute};
 use std::time::Duration;
 
@@ -10,8 +9,8 @@ use planecrypt_control::{Deployment, Watcher};
 use planecrypt_fleet::store::{Location, Store};
 use planecrypt_fleet::{DEFAULT_VERIFIER, export_table};
 use planecrypt_io::{Access, Output};
-use serde_json::json;
 
+use super::keys::warn_of_overflow;
 use super::watch::Log;
 use crate::outcome::warn;
 
@@ -54,13 +53,15 @@ struct Table {
 }
 
 impl Table {
-    fn install(store: Store, verifier: &str, folder: &Path) -> anyhow::Result<Self> {
+    fn install(mut store: Store, verifier: &str, folder: &Path) -> anyhow::Result<Self> {
         let mut deployment = Deployment::open(folder)?;
         let function = deployment.folder().program().spec.function;
         ensure!(
             matches!(function, Function::Attest(_)),
             "{function} is not a verifier"
         );
+        let room = deployment.rollout_room().map(u32::try_from).transpose()?;
+        store.set_rollout_room(verifier, room)?;
         let mut table = Self {
             store,
             verifier: verifier.to_owned(),
@@ -76,6 +77,7 @@ impl Table {
         if deployment.plan().devices.as_ref() != Some(&table.file) {
             deployment.set_devices(&table.file)?;
         }
+        warn_of_overflow(&deployment)?;
         Ok(table)
     }
 
@@ -103,12 +105,6 @@ impl Table {
             return Ok(None);
         }
         let mut output = Output::create(&self.file, Access::Private)?;
-        // A table has a page even when it has no device.
-        writeln!(
-            output,
-            "{}",
-            json!({"version": 1, "mode": self.store.mode().name(), "devices": []})
-        )?;
         let count = export_table(&mut self.store, &self.verifier, &mut output)?;
         output.commit()?;
         self.cursor = Some(cursor);

@@ -156,9 +156,22 @@ impl Devices {
         warn_if_exposed(&self.table);
         let mut deployment = self.place.open()?;
         deployment.set_devices(&self.table)?;
+        warn_of_overflow(&deployment)?;
         print(format_args!(
             "the switch holds {} devices",
             deployment.status()?.devices.unwrap_or(0)
         ))
     }
+}
+
+pub fn warn_of_overflow(deployment: &planecrypt_control::Deployment) -> anyhow::Result<()> {
+    if let (overflow @ 1.., Some(room)) =
+        (deployment.rollout_overflow()?, deployment.rollout_room())
+    {
+        crate::outcome::warn(format_args!(
+            "warning: the switch has room for {room} devices in a rollout, so it knows only the \
+             new measurement of {overflow} more"
+        ));
+    }
+    Ok(())
 }

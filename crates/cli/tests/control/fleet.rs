@@ -4,7 +4,10 @@
 
 use crate::lab::{ADDRESS, Lab, on_both, wait_until};
 
-on_both!(a_fleet_is_attested_through_the_switch);
+on_both!(
+    a_fleet_is_attested_through_the_switch,
+    a_rollout_never_empties_the_switch
+);
 
 fn a_fleet_is_attested_through_the_switch(lab: Lab) {
     let switch = lab.start();
@@ -55,4 +58,53 @@ fn a_fleet_is_attested_through_the_switch(lab: Lab) {
     drop(switch);
     let _switch = lab.start();
     wait_until("the others are back", || lab.status()["devices"] == 11);
+}
+
+fn a_rollout_never_empties_the_switch(lab: Lab) {
+    let switch = lab.start();
+    lab.succeeds("fleet init");
+    lab.succeeds("p4 generate attest --target v1model -o out");
+    let resize = |from: &str, to: &str| {
+        let files = ["out", "out/planecrypt"].map(|dir| lab.path(dir).read_dir());
+        for file in files.into_iter().flatten().flatten().flatten() {
+            if let Ok(text) = std::fs::read_to_string(file.path()) {
+                std::fs::write(file.path(), text.replace(from, to)).unwrap();
+            }
+        }
+        lab.succeeds(&format!("switch load out --p4runtime {ADDRESS}"));
+    };
+    resize("size = 4096;", "size = 5;");
+    lab.succeeds("fleet table -o table.json");
+    assert!(
+        lab.succeeds("switch devices out table.json")
+            .contains("holds 0 devices")
+    );
+
+    lab.succeeds("prover simulate --devices 12 --export devices.csv");
+    lab.succeeds("fleet import devices.csv");
+    let controller = lab.spawn("fleet serve --switch out");
+    wait_until("the switch has them", || lab.status()["devices"] == 12);
+    let rollout = format!("fleet rollout --all --to {}", "0e".repeat(32));
+    lab.refuses(
+        &rollout,
+        "would have 12 devices in a rollout, and has room for 5",
+    );
+    lab.succeeds(&format!("{rollout} --force"));
+    wait_until("the table has the rollout", || {
+        std::fs::read_to_string(lab.path("out/fleet-devices.json"))
+            .is_ok_and(|it| it.contains("previous"))
+    });
+    drop(switch);
+    let _switch = lab.start();
+    wait_until("the devices are back", || lab.status()["devices"] == 12);
+    drop(controller);
+    let (_, _, warning) = lab.run("switch devices out out/fleet-devices.json");
+    assert!(warning.contains("new measurement of 7 more"), "{warning}");
+
+    // The switch itself refuses, when its room cannot be read from the program.
+    lab.succeeds("switch devices out table.json");
+    resize("size = 5;", "size = (5);");
+    lab.succeeds("fleet table -o table.json");
+    lab.refuses("switch restore out", "previous");
+    assert_eq!(lab.status()["devices"], 12);
 }

@@ -35,6 +35,30 @@ fn systemd_finds_no_fault_and_every_command_line_parses() {
     assert_eq!(succeeds(&mut shell(folder.path(), script)), "");
 }
 
+/// By systemd.exec(5), each of these settings hides files from a service.
+#[test]
+fn no_setting_hides_a_measured_file_from_a_prover() {
+    let hiding = [
+        "InaccessiblePaths=",
+        "PrivateTmp=",
+        "ProtectHome=yes",
+        "ProtectHome=tmpfs",
+        "ProtectKernelModules=",
+        "RootDirectory=",
+        "TemporaryFileSystem=",
+    ];
+    for unit in [
+        "planecrypt-prover@.service",
+        "planecrypt-prover-renew.service",
+    ] {
+        let text = fs::read_to_string(Path::new(ROOT).join("packaging").join(unit)).unwrap();
+        let hides = |line: &&str| hiding.iter().any(|start| line.starts_with(start));
+        assert_eq!(text.lines().find(hides), None, "{unit}");
+        assert!(!setting(unit, "CapabilityBoundingSet").contains("CAP_SYS_MODULE"));
+        assert_eq!(setting(unit, "SystemCallFilter"), "@system-service");
+    }
+}
+
 /// The three units' own command lines and example options, with only their own capabilities.
 #[test]
 fn the_fleets_units_attest_a_device() {

@@ -40,6 +40,19 @@ fn its_store_opens_whole() {
 }
 
 #[test]
+fn its_backup_is_restored_and_its_rollout_is_guarded() {
+    let site = first_release();
+    std::fs::rename(site.path("fleet/fleet.db"), site.path("backup.db")).unwrap();
+    let backup = || std::fs::read(site.path("backup.db")).unwrap();
+    let before = backup();
+    site.run("fleet restore backup.db");
+    assert!(backup() == before);
+    assert_eq!(site.run("fleet api-token"), site.read("token.txt").trim());
+    let rollout = format!("fleet rollout --device installed --to {}", "05".repeat(32));
+    assert!(site.complains(2, &rollout).contains("1 device would fail"));
+}
+
+#[test]
 fn its_provers_and_its_verifier_take_part_in_a_round() {
     let Some([host]) = hosts() else { return };
     host.connect("c0", &host, "up0");

@@ -1,11 +1,14 @@
-//! The commands that write, on a disk that has no room.
+//! The commands that write, and a controller, on a disk that has no room.
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::net::TcpListener;
 
 use planecrypt_testkit::skip;
+use serde_json::json;
 
-use crate::site::Site;
+use crate::receiver::Receiver;
+use crate::site::{Site, becomes, hosts};
 
 /// A site on a small file system of its own.
 struct Disk(Site);
@@ -15,7 +18,7 @@ impl Disk {
         let site = Site::new();
         let mut mount = site.program(None, "mount");
         mount
-            .args(["-t", "tmpfs", "-o", "size=2m", "tmpfs"])
+            .args(["-t", "tmpfs", "-o", "size=16m", "tmpfs"])
             .arg(site.path(""));
         if !mount.output().is_ok_and(|output| output.status.success()) {
             skip("mounting a tmpfs needs root");
@@ -24,16 +27,19 @@ impl Disk {
         Some(Self(site))
     }
 
-    /// Runs a command with `room` bytes free, which must be too few. Nothing may come of it.
-    fn refuses(&self, room: u64, line: &str) {
-        let site = &self.0;
-        let mut filler = File::create(site.path("filler")).unwrap();
+    fn fill(&self, room: u64) {
+        let mut filler = File::create(self.0.path("filler")).unwrap();
         while filler.write_all(&[1; 1 << 16]).is_ok() {}
         filler
             .set_len(filler.metadata().unwrap().len() - room)
             .unwrap();
+    }
+
+    /// Runs a command with `room` bytes free, which must be too few. Nothing may come of it.
+    fn refuses(&self, room: u64, line: &str) {
+        let site = &self.0;
+        self.fill(room);
         let output = site.output(None, line);
-        drop(filler);
         fs::remove_file(site.path("filler")).unwrap();
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(
@@ -107,4 +113,47 @@ fn a_full_disk_is_an_error_that_changes_nothing() {
     for line in lines.into_iter().chain([&*import]) {
         site.run(line);
     }
+}
+
+#[test]
+fn the_webhook_and_the_history_tell_of_trust_that_lapses_on_a_full_disk() {
+    let (Some([host]), Some(disk)) = (hosts(), Disk::mount()) else {
+        return;
+    };
+    host.connect("c0", &host, "eth0");
+    let site = &disk.0;
+    site.add_devices();
+    let receiver = Receiver::on(host.enter(|| TcpListener::bind("127.0.0.1:0").unwrap()));
+    let _devices = site.start(&host, "prover simulate --devices 3 --wire eth0");
+    let options = format!(
+        "--interval 1s --trust-for 5s --heartbeat 1s --webhook {}",
+        receiver.url
+    );
+    let _serve = site.start(&host, &format!("fleet serve --direct c0 {options}"));
+    let is_well = |post: &serde_json::Value| {
+        post["heartbeat"]["devices"]["trusted"] == 3 && post["heartbeat"]["problems"] == json!([])
+    };
+    assert_eq!(receiver.gets(is_well)["events"], json!([]));
+
+    disk.fill(0);
+    let alarm = receiver.gets(|post| {
+        let heartbeat = &post["heartbeat"];
+        heartbeat["problems"].to_string().contains("full") && heartbeat["lapsed"][2].is_object()
+    });
+    let (alarm, lapse) = (&alarm["heartbeat"], &alarm["heartbeat"]["lapsed"][0]);
+    assert_eq!(
+        (&alarm["devices"]["trusted"], &lapse["name"]),
+        (&json!(0), &json!("sim0-0000000"))
+    );
+
+    fs::remove_file(site.path("filler")).unwrap();
+    let event = receiver.gets(|post| post["events"][0]["at"] == lapse["at"])["events"][0].take();
+    assert_eq!(event["cause"], "verdict expired");
+    becomes(true, || {
+        site.json("fleet status sim0-0000000")["history"]
+            .as_array()
+            .unwrap()
+            .contains(&event)
+    });
+    receiver.gets(is_well);
 }

@@ -7,4 +7,7 @@ mod crashes;
 mod full_disk;
 mod manual;
 mod network;
+mod operations;
+mod outages;
+mod receiver;
 mod site;

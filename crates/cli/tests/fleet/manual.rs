@@ -72,7 +72,7 @@ fn a_simulated_fleet_is_attested_watched_and_backed_up() {
     let (Some([host]), Some(_)) = (hosts(), program("curl")) else {
         return;
     };
-    let ([try_it, _, _], [curl], [backup]) = (
+    let ([try_it, _, _], [curl, tokens], [backup, restore]) = (
         blocks("fleet.md"),
         blocks("fleet-api.md"),
         blocks("fleet-store.md"),
@@ -80,7 +80,7 @@ fn a_simulated_fleet_is_attested_watched_and_backed_up() {
     let site = Site::new();
     let mut shell = Shell::start(&site, Some(&host), "try", &try_it);
     assert!(shell.finish().contains("0 revoked (bound proofs)"));
-    let _shell = shell.says("\nsilent   sim");
+    let shell = shell.says("\nsilent   sim");
     let said = site.read("try");
     let names = |label| {
         said.lines()
@@ -97,6 +97,17 @@ fn a_simulated_fleet_is_attested_watched_and_backed_up() {
     );
     Shell::start(&site, None, "backup", &backup).finish();
     assert!(site.path("fleet-backup.db").metadata().unwrap().len() > 1 << 20);
+    let trail = Shell::start(&site, None, "tokens", &tokens).finish();
+    assert!(trail.contains(r#"token revoke: "prometheus""#), "{trail}");
+
+    drop(shell);
+    becomes(true, || {
+        site.output(None, "fleet restore none --replace")
+            .stderr
+            .starts_with(b"planecrypt: cannot restore")
+    });
+    Shell::start(&site, None, "restore", &restore).finish();
+    assert!(!site.run("fleet audit").contains("prometheus"));
 }
 
 #[test]

@@ -182,6 +182,10 @@ fn a_controller_killed_in_mid_round_loses_no_enrolment_and_accepts_no_replay() {
     stop.run_all(vec![Box::new(answer), Box::new(watch)])
         .unwrap();
     assert_eq!(site.json("fleet status sim0-0000000")["history"], json!([]));
+    let (_, first) =
+        controller.enter(|| client.send("GET", "/api/v1/rounds/1", Vec::new()).unwrap());
+    let first: Value = serde_json::from_slice(&first).unwrap();
+    assert!(first["round"]["finished"].is_i64(), "{first}");
     let late = site.json("fleet status late")["history"].to_string();
     assert!(late.contains("right proof"), "{late}");
 }

@@ -83,6 +83,20 @@ impl Site {
         self.run_on(None, line)
     }
 
+    /// What a command that ends with `status` says on standard error.
+    pub fn complains(&self, status: i32, line: &str) -> String {
+        let output = self.output(None, line);
+        assert_eq!(output.status.code(), Some(status), "{line}: {output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    }
+
+    /// Makes a fleet of three simulated devices.
+    pub fn add_devices(&self) {
+        self.run("fleet init");
+        self.run("prover simulate --devices 3 --export list.csv");
+        self.run("fleet import list.csv");
+    }
+
     pub fn json(&self, line: &str) -> Value {
         let output = self.output(None, &format!("{line} --json"));
         serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{line}: {output:?}"))

@@ -1,95 +1,89 @@
-//! Reads the table of devices that `fleet table` writes.
+//! A verifier's devices, from the table that `fleet table` writes.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use planecrypt_compiler::{AttestMode, Entry, Function, Program};
-use serde::Deserialize;
-use zeroize::{Zeroize, Zeroizing};
+use planecrypt_compiler::{AttestMode, Entry, Function};
+use planecrypt_engine::attest::{Credential, Mode};
+use planecrypt_io::device_table;
+use zeroize::Zeroizing;
 
-use crate::Error;
-use crate::files::{LARGE, read, unmarked};
+use super::Deployment;
+use crate::files::{LARGE, read};
+use crate::{Changed, Error, Switch};
 
-const VERSION: u32 = 1;
-/// A verifier's tables, in the order in which a rollout must fill them.
-pub const TABLES: [&str; 2] = ["previous", "devices"];
+const MAIN: &str = "devices";
+const PREVIOUS: &str = "previous";
 
-#[derive(Deserialize)]
-struct Page {
-    version: u32,
-    mode: String,
-    devices: Vec<Row>,
+/// The entries of a verifier's two tables.
+#[derive(Default)]
+pub struct Devices {
+    entries: Vec<Entry>,
+    /// How many previous credentials were left out for want of room.
+    overflow: usize,
 }
 
-#[derive(Deserialize)]
-struct Row {
-    id: String,
-    current: Option<Words>,
-    previous: Option<Words>,
-}
-
-#[derive(Deserialize)]
-struct Words {
-    key: [u32; 8],
-    mask: [u32; 8],
-}
-
-impl Drop for Words {
-    fn drop(&mut self) {
-        self.key.zeroize();
+impl Deployment {
+    /// How many of a verifier's devices can be in a rollout at once, if its P4 text says so.
+    pub fn rollout_room(&self) -> Option<usize> {
+        self.folder.sources.values().find_map(|text| {
+            let (_, table) = text.split_once(&format!("table {PREVIOUS} {{"))?;
+            let (size, _) = table.split_once("size =")?.1.split_once(';')?;
+            size.trim().parse().ok()
+        })
     }
-}
 
-/// The entries for the devices in `path`. A later row for a device replaces an earlier one.
-pub fn entries(program: &Program, path: &Path) -> Result<Vec<Entry>, Error> {
-    let mode = match program.spec.function {
-        Function::Attest(AttestMode::Bound) => "bound",
-        Function::Attest(AttestMode::P4dra) => "p4dra",
-        other => return Err(Error::Request(format!("{other} has no table of devices"))),
-    };
-    let bytes = Zeroizing::new(read(path, LARGE)?);
-    let json = unmarked(&bytes);
-    if json.trim_ascii().is_empty() {
-        return Err(Error::file(
-            path,
-            "it is empty, and so not from `fleet table`",
-        ));
+    /// How many of the plan's devices are in a rollout beyond that room. The switch knows only
+    /// their new measurement.
+    pub fn rollout_overflow(&self) -> Result<usize, Error> {
+        Ok(self.devices()?.overflow)
     }
-    let mut devices = BTreeMap::new();
-    for (number, page) in (1..).zip(serde_json::Deserializer::from_slice(json).into_iter::<Page>())
-    {
-        let refuse = |cause: String| Error::file(path, format_args!("page {number}: {cause}"));
-        // The parser's own message may quote a word of a key.
-        let page = page.map_err(|error| {
-            refuse(format!(
-                "line {}, column {} is not as `fleet table` writes it",
-                error.line(),
-                error.column()
-            ))
-        })?;
-        if page.version != VERSION {
-            return Err(refuse(format!(
-                "its version is {}, not {VERSION}",
-                page.version
-            )));
-        } else if !page.mode.eq_ignore_ascii_case(mode) {
-            return Err(refuse(format!(
-                "the fleet's mode is {}, and the program's is {mode}",
-                page.mode
-            )));
+
+    pub(super) fn devices(&self) -> Result<Devices, Error> {
+        let Some(file) = &self.plan.devices else {
+            return Ok(Devices::default());
+        };
+        let (program, path) = (&self.folder.program, self.place(file));
+        let mode = match program.spec.function {
+            Function::Attest(AttestMode::Bound) => Mode::Bound,
+            Function::Attest(AttestMode::P4dra) => Mode::P4dra,
+            other => return Err(Error::Request(format!("{other} has no table of devices"))),
+        };
+        let mut rows = BTreeMap::new();
+        for page in device_table::pages(&Zeroizing::new(read(&path, LARGE)?)) {
+            let page = page.map_err(|error| Error::file(&path, error))?;
+            if let Some(other) = page.mode.filter(|it| *it != mode) {
+                let cause = format!("the fleet's mode is {other}, and the program's is {mode}");
+                return Err(Error::file(&path, cause));
+            }
+            rows.extend(page.devices.into_iter().map(|row| (row.id, row)));
         }
-        for (number, row) in (1..).zip(&page.devices) {
-            let mut id = [0; 16];
-            hex::decode_to_slice(&row.id, &mut id)
-                .map_err(|_| refuse(format!("the id of device {number} is not 32 hex digits")))?;
-            let entry = |words: &Option<Words>, previous| {
-                words
-                    .as_ref()
-                    .map(|it| program.device_entry(&id, &it.key, &it.mask, previous))
-            };
-            let previous = entry(&row.previous, true).filter(|_| row.current.is_some());
-            devices.insert(id, [entry(&row.current, false), previous]);
+        let (mut main, mut previous) = (Vec::new(), Vec::new());
+        for (id, row) in &rows {
+            let entry = |it: Credential, old| program.device_entry(id, &it.key(), &it.mask(), old);
+            if let Some((new, old)) = row.credentials() {
+                main.push(entry(new, false));
+                previous.extend(old.map(|old| entry(old, true)));
+            }
         }
+        let room = self.rollout_room().unwrap_or(usize::MAX);
+        let overflow = previous.len().saturating_sub(room);
+        main.extend(previous.into_iter().take(room));
+        Ok(Devices {
+            entries: main,
+            overflow,
+        })
     }
-    Ok(devices.into_values().flatten().flatten().collect())
+}
+
+impl Devices {
+    /// Previous credentials go in first, so that a rollout leaves no device without its own. If
+    /// the switch refuses some of them, the main table is filled all the same.
+    pub fn install(mut self, switch: &mut Switch) -> Result<(), Error> {
+        let both = switch.replace(&[PREVIOUS, MAIN], &self.entries, Changed::InPlace);
+        if let Err(Error::Refused(_)) = both {
+            self.entries.retain(|entry| entry.table == MAIN);
+            switch.replace(&[MAIN], &self.entries, Changed::InPlace)?;
+        }
+        both
+    }
 }

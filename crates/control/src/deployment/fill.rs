@@ -6,10 +6,11 @@ use planecrypt_io::keyfile;
 use planecrypt_switch::read_entries;
 use planecrypt_wire::ethernet::Address;
 
+use super::devices::Devices;
 use super::plan::GENERATED_ENTRIES;
 use super::session::{self, Session};
 use super::start::{self, Standing, Start};
-use super::{Deployment, KeyFile, devices};
+use super::{Deployment, KeyFile};
 use crate::schema::names;
 use crate::{Changed, Error, Switch, keying};
 
@@ -21,17 +22,15 @@ pub struct Wanted {
     entries: Vec<Entry>,
     /// One for each of the plan's keys.
     secrets: Vec<Secret>,
-    devices: Vec<Entry>,
+    devices: Devices,
 }
 
 impl Deployment {
     pub(super) fn wanted(&self) -> Result<Wanted, Error> {
-        let devices = self.plan.devices.as_ref();
-        let devices = devices.map(|file| devices::entries(&self.folder.program, &self.place(file)));
         Ok(Wanted {
             entries: self.entries()?,
             secrets: self.secrets()?,
-            devices: devices.transpose()?.unwrap_or_default(),
+            devices: self.devices()?,
         })
     }
 
@@ -74,13 +73,12 @@ impl Deployment {
             entries.clear();
         }
         switch.replace(&tables, &keys, Changed::Reinserted)?;
-        if self.is_verifier() {
-            switch.replace(&devices::TABLES, &devices, Changed::InPlace)?;
-        }
+        // The devices that the switch has taken need their routes, even if it has refused others.
+        let devices = self.is_verifier().then(|| devices.install(switch));
         for (group, ports) in &self.plan.groups {
             switch.set_group(*group, ports)?;
         }
-        switch.install(&entries)
+        switch.install(&entries).and(devices.unwrap_or(Ok(())))
     }
 
     /// The switch's present start, after beginning one if it has just started.

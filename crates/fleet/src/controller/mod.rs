@@ -14,11 +14,12 @@ use self::asking::{Asking, max_attempts};
 use self::roster::Roster;
 pub(crate) use self::tally::Fates;
 use self::tally::Tally;
+use crate::clock::ClockWatch;
 use crate::log::Complaints;
 use crate::model::check_name;
 use crate::port::{POLL, Port};
 use crate::stop::Stop;
-use crate::store::{Round, Store};
+use crate::store::{Round, Store, Terms};
 
 /// What is at the other end of a controller's port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,8 +72,10 @@ pub struct Controller {
     pub(crate) verifier: String,
     pub(crate) port: Arc<dyn Port>,
     pub(crate) fates: Arc<Fates>,
+    pub(crate) complaints: Complaints,
     link: Link,
     policy: Policy,
+    outlive_silence: bool,
     roster: Roster,
     /// Set after a round of one device, so that a queue of those cannot starve the schedule.
     all_first: bool,
@@ -95,26 +98,41 @@ impl Controller {
             verifier: verifier.into(),
             port,
             fates: Arc::default(),
+            complaints: Complaints::default(),
             link,
             policy,
+            outlive_silence: false,
             roster,
             all_first: false,
         })
     }
 
+    /// Lets a verdict that has not expired stand when its device gives no reply, so that loss or an
+    /// outage shorter than [`Policy::trust_for`] distrusts nobody. A wrong proof still counts at
+    /// once. It is off at first.
+    pub fn outlive_silence(mut self, on: bool) -> Self {
+        self.outlive_silence = on;
+        self
+    }
+
     /// Runs scheduled and ordered rounds until `stop` is set or the port is lost. It outlasts a
-    /// store that is away for a while.
+    /// store that is away for a while, and takes up the rounds that were cut short.
     pub fn run(&mut self, stop: &Stop, mut on_round: impl FnMut(&Round)) -> Result<()> {
-        let mut complaints = Complaints::default();
-        let mut scheduled = None;
+        let (mut clock, mut scheduled, mut interrupted) = (ClockWatch::start(), None, true);
         while !stop.is_set() {
+            if clock.jump().is_some() {
+                // The jump may have ended every verdict.
+                scheduled = None;
+            }
             let round = self
-                .schedule(&mut scheduled)
+                .schedule(&mut scheduled, interrupted)
                 .and_then(|()| self.next_round(stop));
+            interrupted = round.is_err();
             if stop.is_set() {
                 break;
             }
-            match complaints.note(&format!("rounds of {:?}", self.verifier), round) {
+            let doing = format!("rounds of {:?}", self.verifier);
+            match self.complaints.note(&doing, round) {
                 Some(Some(round)) => on_round(&round),
                 _ => self.idle()?,
             }
@@ -122,13 +140,16 @@ impl Controller {
         Ok(())
     }
 
-    fn schedule(&mut self, last: &mut Option<Instant>) -> Result<()> {
+    fn schedule(&mut self, last: &mut Option<Instant>, interrupted: bool) -> Result<()> {
+        if interrupted {
+            self.store.reopen_rounds(&self.verifier)?;
+        }
         self.roster.catch_up(&mut self.store, &self.verifier)?;
         if let Some(interval) = self.policy.interval
             && last.is_none_or(|last| last.elapsed() >= interval)
             && !self.roster.devices.is_empty()
         {
-            self.store.place_order(&self.verifier, None)?;
+            self.store.schedule_round(&self.verifier)?;
             *last = Some(Instant::now());
         }
         Ok(())
@@ -168,8 +189,12 @@ impl Controller {
         };
         asking.tally.ask(order.seq);
         asking.run(first)?;
+        let terms = Terms {
+            life: self.policy.trust_for,
+            outlive_silence: self.outlive_silence,
+        };
         self.store
-            .record(&order, first, &asking.tally.close(), self.policy.trust_for)?;
+            .record(&order, first, &asking.tally.close(), &terms)?;
         self.store.round(order.id).map(Some)
     }
 }

@@ -75,6 +75,7 @@ impl Response {
         let (status, why) = match error.downcast_ref() {
             Some(Refusal::Invalid(why)) => (400, why.as_str()),
             Some(Refusal::Denied(why)) => (401, why.as_str()),
+            Some(Refusal::Forbidden(why)) => (403, why.as_str()),
             Some(Refusal::NotFound(why)) => (404, why.as_str()),
             Some(Refusal::Busy(why)) => (503, why.as_str()),
             None => {

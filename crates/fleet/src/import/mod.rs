@@ -1,5 +1,6 @@
 //! Reads lists of devices: CSV as spreadsheets save it, and P4DRA's `id:key:proof` lines.
 
+pub(crate) mod guard;
 mod p4dra;
 mod spreadsheet;
 
@@ -109,7 +110,7 @@ pub fn write_tickets(tickets: &[Ticket], out: impl std::io::Write) -> Result<()>
     let mut writer = csv::Writer::from_writer(out);
     writer.write_record(["name", "id", "token"])?;
     for ticket in tickets {
-        let guard = if ticket.name.starts_with(['=', '+', '-', '@']) {
+        let guard = if guard::is_formula(&ticket.name) {
             "'"
         } else {
             ""

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 use zeroize::Zeroizing;
 
+use super::guard::unguarded;
 use super::{Defaults, Rows};
 use crate::model::{Hex, Id, parse_mac};
 use crate::store::NewDevice;
@@ -101,7 +102,7 @@ impl Header {
             "a device that has a key must have an id"
         );
         let name = cell(Column::Name)
-            .map(String::from)
+            .map(|name| unguarded(name).to_owned())
             .or(id.map(String::from));
         let measurement = cell(Column::Measurement)
             .map(hex_cell)
@@ -110,7 +111,9 @@ impl Header {
         Ok(NewDevice {
             id,
             name: name.context("the device has neither a name nor an id")?,
-            verifier: cell(Column::Verifier).unwrap_or(&defaults.verifier).into(),
+            verifier: cell(Column::Verifier)
+                .map_or(&*defaults.verifier, unguarded)
+                .into(),
             mac: cell(Column::Mac)
                 .map(parse_mac)
                 .transpose()

@@ -41,6 +41,29 @@ fn selection(slots: &[PcrSlot]) -> Result<PcrSelectionList> {
         .build()?)
 }
 
+/// The library passes over an option that it does not know, and would then reach another TPM.
+fn parse_tcti(tcti: &str) -> Result<TctiNameConf> {
+    let (kind, options) = tcti.split_once(':').unwrap_or((tcti, ""));
+    let known = match kind {
+        "swtpm" | "mssim" => Some(["host", "port"]),
+        "tabrmd" => Some(["bus_name", "bus_type"]),
+        _ => None,
+    };
+    if let Some([first, second]) = known {
+        let mut unused = vec![first, second];
+        for option in options.split(',').filter(|option| !option.is_empty()) {
+            let name = option.split_once('=').map(|(name, _)| name);
+            let place = unused.iter().position(|it| Some(*it) == name);
+            unused.remove(place.with_context(|| {
+                format!("{tcti:?}: {kind} takes only {first}= and {second}=, once each, and not {option:?}")
+            })?);
+        }
+    }
+    tcti.parse().ok().with_context(|| {
+        format!("{tcti:?} is not a TCTI, such as device:/dev/tpmrm0 or swtpm:port=2321")
+    })
+}
+
 impl Tpm {
     pub fn open(tcti: &str, pcrs: &[u8]) -> Result<Self> {
         ensure!(!pcrs.is_empty(), "there are no PCRs to measure");
@@ -56,9 +79,7 @@ impl Tpm {
         let slots = ascending
             .map(|pcr| PcrSlot::try_from(1_u32 << pcr))
             .collect::<Result<_, _>>()?;
-        let name: TctiNameConf = tcti.parse().ok().with_context(|| {
-            format!("{tcti:?} is not a TCTI, such as device:/dev/tpmrm0 or swtpm:port=2321")
-        })?;
+        let name = parse_tcti(tcti)?;
         let context = Context::new(name)
             .ok()
             .with_context(|| format!("cannot reach the TPM at {tcti}"))?;
@@ -230,4 +251,32 @@ fn sealed_template(policy: Digest) -> Result<Public> {
         .with_keyed_hash_parameters(PublicKeyedHashParameters::new(KeyedHashScheme::Null))
         .with_keyed_hash_unique_identifier(Digest::default())
         .build()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_tcti;
+
+    #[test]
+    fn no_option_of_a_tcti_is_passed_over() {
+        for tcti in [
+            "device",
+            "device:/dev/a=b",
+            "swtpm",
+            "mssim:port=1,host=::1",
+            "tabrmd:bus_type=session",
+        ] {
+            assert!(parse_tcti(tcti).is_ok(), "{tcti}");
+        }
+        for (tcti, option) in [
+            ("swtpm:path=/run/tpm.sock", "path=/run/tpm.sock"),
+            ("swtpm:/run/tpm.sock", "/run/tpm.sock"),
+            ("mssim:host=a, port=1", " port=1"),
+            ("swtpm:port=1,port=2", "port=2"),
+            ("tabrmd:bus=session", "bus=session"),
+        ] {
+            let error = parse_tcti(tcti).unwrap_err().to_string();
+            assert!(error.ends_with(&format!("not {option:?}")), "{error}");
+        }
+    }
 }

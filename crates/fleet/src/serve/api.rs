@@ -1,11 +1,10 @@
-//! The operator's port: the page, the JSON API and the metrics. All data needs the bearer token.
+//! The operator's port: the page, the JSON API and the metrics. All data needs a bearer token.
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::json;
-use subtle::ConstantTimeEq;
+use serde_json::{Value, json};
 
-use super::Shared;
+use super::{Shared, page};
 use crate::http::{Request, Response};
 use crate::model::{JSON_VERSION, Refusal};
 use crate::store::{Search, Store};
@@ -23,31 +22,31 @@ struct RoundOrder {
 }
 
 pub(crate) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
-    let (content_type, text) = match request.route() {
-        ("GET", "/") => ("text/html; charset=utf-8", include_str!("page/index.html")),
-        ("GET", "/page.css") => ("text/css; charset=utf-8", include_str!("page/page.css")),
-        ("GET", "/page.js") => (
-            "text/javascript; charset=utf-8",
-            include_str!("page/page.js"),
-        ),
-        _ => return shared.with_store(|store| authenticated(shared, store, request)),
-    };
-    Ok(Response::ok(content_type, text))
+    let (method, path) = request.route();
+    match page::file(path).filter(|_| method == "GET") {
+        Some((content_type, text)) => Ok(Response::ok(content_type, text)),
+        None => shared.with_store(|store| authenticated(shared, store, request)),
+    }
 }
 
 fn authenticated(shared: &Shared, store: &mut Store, request: &Request) -> Result<Response> {
-    let given = request.bearer().unwrap_or_default();
+    let Some(token) = store.recognise(request.bearer().unwrap_or_default())? else {
+        bail!(Refusal::Denied(
+            "send a bearer token from `planecrypt fleet token add` or `fleet api-token`".into()
+        ));
+    };
+    let (method, path) = request.route();
     ensure!(
-        bool::from(given.as_bytes().ct_eq(store.api_token()?.as_bytes())),
-        Refusal::Denied("send the bearer token that `planecrypt fleet api-token` prints".into())
+        method == "GET" || !token.read_only,
+        Refusal::Forbidden(format!("the token {:?} is read-only", token.name))
     );
+    store.actor = format!("token {}", token.name);
     let limit = request.query("limit")?.unwrap_or(DEFAULT_LIMIT);
     ensure!(
         (1..=MAX_LIMIT).contains(&limit),
         Refusal::Invalid(format!("limit: from 1 to {MAX_LIMIT}"))
     );
 
-    let (method, path) = request.route();
     let decode = |segment| percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
     let decoded: Vec<_> = path.split('/').skip(1).map(decode).collect();
     let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
@@ -59,19 +58,16 @@ fn authenticated(shared: &Shared, store: &mut Store, request: &Request) -> Resul
                 text,
             ));
         }
-        ("GET", ["api", "v1", "fleet"]) => json!(store.summary()?),
-        ("GET", ["api", "v1", "devices"]) => {
-            let mut devices = store.search(&Search {
-                text: request.query("search")?.unwrap_or_default(),
-                state: request.query("state")?,
-                verifier: request.query("verifier")?,
-                after: request.query("after")?.unwrap_or(0),
-                limit: limit + 1,
-            })?;
-            let more = devices.len() > limit as usize;
-            devices.truncate(limit as usize);
-            json!({ "next": devices.last().filter(|_| more).map(|last| last.seq), "devices": devices })
+        ("GET", ["api", "v1", "fleet"]) => {
+            let mut fleet = json!(store.summary()?);
+            (fleet["token"], fleet["problems"]) = (json!(token), json!(shared.problems()));
+            fleet
         }
+        ("GET", ["api", "v1", "rollouts"]) => json!({ "rollouts": store.rollouts()? }),
+        ("GET", ["api", "v1", "audit"]) => {
+            json!({ "audit": store.audit(request.query("after")?, limit)? })
+        }
+        ("GET", ["api", "v1", "devices"]) => devices(store, request, limit)?,
         ("GET", ["api", "v1", "devices", id]) => {
             let device = store.device(id)?;
             json!({ "history": store.history(Some(&device), limit)?, "device": device })
@@ -95,4 +91,24 @@ fn authenticated(shared: &Shared, store: &mut Store, request: &Request) -> Resul
     };
     body["version"] = JSON_VERSION.into();
     Response::json(&body)
+}
+
+fn devices(store: &mut Store, request: &Request, limit: u32) -> Result<Value> {
+    let mut search = Search {
+        text: request.query("search")?.unwrap_or_default(),
+        state: request.query("state")?,
+        verifier: request.query("verifier")?,
+        after: request.query("after")?.unwrap_or(0),
+        limit: limit + 1,
+    };
+    let mut devices = store.search(&search)?;
+    let more = devices.len() > limit as usize;
+    devices.truncate(limit as usize);
+    let next = devices.last().filter(|_| more).map(|last| last.seq);
+    let mut body = json!({ "next": next, "devices": devices });
+    if request.query("place")?.unwrap_or(false) {
+        search.limit = limit;
+        body["place"] = json!(store.place(&search)?);
+    }
+    Ok(body)
 }

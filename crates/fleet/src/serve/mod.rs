@@ -1,31 +1,33 @@
 //! A whole controller: rounds, the TLS port, the operator's port, expiry and the webhook.
 
 pub(crate) mod api;
+mod heartbeat;
+mod housekeeping;
 mod metrics;
+pub(crate) mod page;
 pub(crate) mod tls_port;
 mod webhook;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use rustls::RootCertStore;
 
+use self::heartbeat::{DEFAULT_HEARTBEAT, Heartbeat};
+use self::housekeeping::keep_house;
 use self::metrics::Metrics;
 use self::webhook::Poster;
 pub use self::webhook::Webhook;
 use crate::controller::Controller;
 use crate::http::Server;
 use crate::log::Complaints;
-use crate::model::now;
 use crate::stop::{Stop, Task, lock};
 use crate::store::{Location, Round, Store};
 use crate::tls::{self, Identity};
 
-const EXPIRY_INTERVAL: Duration = Duration::from_secs(2);
-const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
 /// Well within a connection's life, so that no token is spent after its client has been cut off.
 const LOCK_WAIT: Duration = Duration::from_secs(20);
 
@@ -57,6 +59,7 @@ pub struct Service {
     operator_scheme: &'static str,
     tls_port: Server,
     webhook: Option<Poster>,
+    heartbeat: Option<Duration>,
     history: Duration,
 }
 
@@ -65,6 +68,8 @@ pub(crate) struct Shared {
     location: Location,
     idle_stores: Mutex<Vec<Store>>,
     metrics: Metrics,
+    housekeeping: Complaints,
+    rounds: Vec<Complaints>,
 }
 
 impl Shared {
@@ -73,7 +78,15 @@ impl Shared {
             location,
             idle_stores: Mutex::default(),
             metrics: Metrics::new(controllers),
+            housekeeping: Complaints::default(),
+            rounds: controllers.iter().map(|it| it.complaints.clone()).collect(),
         }
+    }
+
+    /// What keeps this controller from running rounds or writing history.
+    fn problems(&self) -> Vec<String> {
+        let loops = self.rounds.iter().chain([&self.housekeeping]);
+        loops.filter_map(Complaints::standing).collect()
     }
 
     fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
@@ -128,8 +141,16 @@ impl Service {
             shared,
             controllers,
             webhook,
+            heartbeat: Some(DEFAULT_HEARTBEAT),
             history: options.history,
         })
+    }
+
+    /// Sets the time between the webhook's heartbeats. Without one, it gets only those that tell
+    /// of a problem.
+    pub fn heartbeat(mut self, interval: Option<Duration>) -> Self {
+        self.heartbeat = interval;
+        self
     }
 
     /// The address of the operator's page.
@@ -154,31 +175,14 @@ impl Service {
             Box::new(|| self.tls_port.run(stop)),
             Box::new(|| keep_house(shared, self.history, stop)),
         ];
-        if let Some(webhook) = self.webhook {
+        if let Some(webhook) = &self.webhook {
+            let heartbeat = Heartbeat::new(self.heartbeat);
             tasks.push(Box::new(move || webhook.run(shared, stop)));
+            tasks.push(Box::new(move || heartbeat.run(webhook, shared, stop)));
         }
         for mut controller in self.controllers {
             tasks.push(Box::new(move || controller.run(stop, on_round)));
         }
         stop.run_all(tasks)
     }
-}
-
-fn keep_house(shared: &Shared, history: Duration, stop: &Stop) -> Result<()> {
-    let mut complaints = Complaints::default();
-    let mut pruned: Option<Instant> = None;
-    while !stop.wait(EXPIRY_INTERVAL) {
-        let result = shared.with_store(|store| {
-            store.expire()?;
-            if pruned.is_none_or(|pruned| pruned.elapsed() > PRUNE_INTERVAL) {
-                store.prune(
-                    now().saturating_sub(history.as_millis().try_into().unwrap_or(i64::MAX)),
-                )?;
-                pruned = Some(Instant::now());
-            }
-            Ok(())
-        });
-        complaints.note("expiring verdicts", result);
-    }
-    Ok(())
 }

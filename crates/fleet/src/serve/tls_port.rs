@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::Shared;
 use crate::http::{Request, Response};
 use crate::model::{JSON_VERSION, Refusal};
-use crate::protocol::{self, DeviceCall, Join, TableCall, TablePage};
+use crate::protocol::{self, DeviceCall, Join, TableCall, table_page};
 use crate::store::Caller;
 use crate::tls;
 
@@ -36,7 +36,7 @@ pub(crate) fn answer(shared: &Shared, request: &Request) -> Result<Response> {
             (("POST", protocol::TABLE), Some(certificate)) => {
                 let verifier = store.verifier_with(certificate)?;
                 let call: TableCall = request.json()?;
-                let page = TablePage::from(store.changes(&verifier, call.cursor)?);
+                let page = table_page(store.changes(&verifier, call.cursor)?);
                 shared.metrics.note_verifier(verifier, &call.counters);
                 Response::json(&page)
             }

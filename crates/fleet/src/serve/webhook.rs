@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 use super::Shared;
 use crate::http::Client;
 use crate::log::Complaints;
-use crate::model::JSON_VERSION;
+use crate::model::{JSON_VERSION, Refusal};
 use crate::stop::Stop;
 use crate::store::Store;
 
-const EVENTS_PER_POST: u32 = 1000;
+pub(super) const EVENTS_PER_POST: u32 = 1000;
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// After this, another controller takes over from one that died while posting.
 const LEASE: Duration = Duration::from_secs(15);
@@ -42,10 +43,10 @@ impl Poster {
 
     pub fn run(&self, shared: &Shared, stop: &Stop) -> Result<()> {
         let (mut complaints, mut pause) = (Complaints::default(), IDLE);
+        let mut delivered = 0;
         while !stop.wait(pause) {
-            pause = match complaints
-                .note("webhook", shared.with_store(|store| self.post_next(store)))
-            {
+            let posted = shared.with_store(|store| self.post_next(store, &mut delivered));
+            pause = match complaints.note("webhook", posted) {
                 Some(true) => Duration::ZERO,
                 Some(false) => IDLE,
                 None => (2 * pause).clamp(IDLE, MAX_BACKOFF),
@@ -54,29 +55,34 @@ impl Poster {
         Ok(())
     }
 
-    /// Tells whether there was anything for this controller to post.
-    fn post_next(&self, store: &mut Store) -> Result<bool> {
-        let cursor = store.webhook_cursor()?;
+    /// Tells whether there was anything for this controller to post. A store that cannot be
+    /// written keeps back no event: `delivered` is then the only record of our place.
+    fn post_next(&self, store: &mut Store, delivered: &mut i64) -> Result<bool> {
+        let cursor = store.webhook_cursor()?.max(*delivered);
         let events = store.events_after(cursor, EVENTS_PER_POST)?;
         let Some(last) = events.last() else {
             return Ok(false);
         };
-        if !store.lease_webhook(cursor, LEASE)? {
-            return Ok(false);
+        match store.lease_webhook(cursor, LEASE) {
+            Ok(false) => return Ok(false),
+            Err(error) if error.is::<Refusal>() => return Err(error),
+            _ => {}
         }
-        let body =
-            serde_json::to_vec(&serde_json::json!({ "version": JSON_VERSION, "events": events }))?;
-        let posted = self
+        let posted = self.post(json!({ "events": events }));
+        *delivered = if posted.is_ok() { last.id } else { cursor };
+        let released = store.release_webhook(*delivered);
+        posted.and(released).map(|()| true)
+    }
+
+    pub fn post(&self, mut body: Value) -> Result<()> {
+        body["version"] = JSON_VERSION.into();
+        let (status, _) = self
             .0
-            .send("POST", self.0.path(), body)
-            .and_then(|(status, _)| {
-                ensure!(
-                    (200..300).contains(&status),
-                    "the receiver answers {status}"
-                );
-                Ok(true)
-            });
-        store.release_webhook(if posted.is_ok() { last.id } else { cursor })?;
-        posted
+            .send("POST", self.0.path(), serde_json::to_vec(&body)?)?;
+        ensure!(
+            (200..300).contains(&status),
+            "the receiver answers {status}"
+        );
+        Ok(())
     }
 }

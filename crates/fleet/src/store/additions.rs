@@ -1,21 +1,22 @@
-//! Adds devices and verifiers to a fleet.
+//! Adds devices to a fleet.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use planecrypt_wire::attest::Mac;
 use serde::Serialize;
 
 use super::devices::last_revision;
 use super::sql::{Db, params};
-use super::{Store, Vault, after};
+use super::verifiers::note_verifier;
+use super::{Store, Vault, after, audit};
 use crate::model::{
     DEFAULT_VERIFIER, Hex, Id, Measurement, Millis, Secret, check_name, now, random, sha256,
 };
 
-/// A summary lists every verifier, and each of them reads every device's changes.
-const MAX_VERIFIERS: i64 = 1000;
+/// How many devices go to the database at once.
+const BATCH_ROWS: usize = 2000;
 
 /// A device to add.
 pub struct NewDevice {
@@ -71,30 +72,50 @@ impl Store {
         deliver: impl FnOnce(Vec<Ticket>) -> Result<()>,
     ) -> Result<u64> {
         self.db.write(|db| {
-            let last: i64 = db.scalar("SELECT MAX(seq) FROM devices", &[])?.unwrap_or(0);
+            let sql = "SELECT MAX(seq) FROM
+                (SELECT MAX(seq) AS seq FROM devices UNION ALL SELECT MAX(seq) FROM removed) seqs";
+            let last: i64 = db.scalar(sql, &[])?.unwrap_or(0);
             let mut batch = Batch {
                 vault: &self.vault,
                 revision: last_revision(db)?,
                 token_until: after(now(), token_life),
                 verifiers: BTreeSet::new(),
+                waiting: Vec::new(),
                 tickets: Vec::new(),
             };
-            for (seq, device) in (last + 1..).zip(devices) {
+            let taken = (last + 1..).zip(devices).try_for_each(|(seq, device)| {
                 let device = device?;
-                let (line, inserted) = (device.line, batch.insert(db, seq, device));
-                match line {
-                    Some(line) => inserted.with_context(|| format!("line {line}"))?,
-                    None => inserted?,
+                at_line(device.line, batch.take(db, seq, device))?;
+                if batch.waiting.len() == BATCH_ROWS {
+                    batch.flush(db)?;
                 }
-            }
+                anyhow::Ok(())
+            });
+            // A fault in the rows that wait lies on an earlier line.
+            batch.flush(db).and(taken)?;
             let added = db.execute(
                 "INSERT INTO verdicts (seq, state, outdated, request, since)
                  SELECT seq, 2, 0, 0, $2 FROM devices WHERE seq > $1",
                 params![last, now()],
             )?;
+            let sql = "SELECT name FROM devices WHERE seq = $1";
+            if let Some(first) = db.scalar::<String>(sql, params![last + 1])? {
+                let (action, detail) = match added {
+                    1 => ("add", format!("{first:?}")),
+                    _ => ("import", format!("{added} devices, the first {first:?}")),
+                };
+                audit::note(db, &self.actor, action, &detail)?;
+            }
             deliver(batch.tickets)?;
             Ok(added)
         })
+    }
+}
+
+fn at_line(line: Option<u64>, result: Result<()>) -> Result<()> {
+    match line {
+        Some(line) => result.with_context(|| format!("line {line}")),
+        None => result,
     }
 }
 
@@ -104,66 +125,76 @@ struct Batch<'a> {
     revision: i64,
     token_until: Millis,
     verifiers: BTreeSet<String>,
+    waiting: Vec<Waiting>,
     tickets: Vec<Ticket>,
 }
 
-impl Batch<'_> {
-    fn insert(&mut self, db: &mut Db, seq: i64, device: NewDevice) -> Result<()> {
-        let NewDevice { name, verifier, .. } = device;
-        check_name(&name)?;
-        if !self.verifiers.contains(&verifier) {
-            note_verifier(db, &verifier)?;
-            self.verifiers.insert(verifier.clone());
-        }
-        let id = device.id.map_or_else(|| random().map(Hex), Ok)?;
-        let seal = |key: &Secret| self.vault.seal(&id.0, key.expose());
-        let (key, pending, token) = match &device.key {
-            Some(key) => (Some(seal(key)?), None, None),
-            None => (
-                None,
-                Some(seal(&Secret::generate()?)?),
-                Some(Secret::generate()?),
-            ),
-        };
-        let token_hash = token.as_ref().map(|token| sha256(token.expose()));
-        let added = db.execute(
-            "INSERT INTO devices (seq, id, name, verifier, mac, measurement, device_key,
-                 pending_key, token, token_until, revision)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING",
-            params![
-                seq,
-                id.to_string().as_str(),
-                name.as_str(),
-                verifier.as_str(),
-                device.mac.as_ref().map(|mac| &mac[..]),
-                &device.measurement.0[..],
-                key.as_deref(),
-                pending.as_deref(),
-                token_hash.as_ref().map(|hash| &hash[..]),
-                token_hash.map(|_| self.token_until),
-                self.revision + seq,
-            ],
-        )?;
-        ensure!(
-            added == 1,
-            "there is already a device with the name or the id of {name:?}"
-        );
-        self.tickets
-            .extend(token.map(|token| Ticket { name, id, token }));
-        Ok(())
-    }
+/// A device that is ready to be stored.
+struct Waiting {
+    seq: i64,
+    id: String,
+    device: NewDevice,
+    sealed_key: Vec<u8>,
+    /// If it has one, its key waits for it to enrol.
+    token_hash: Option<[u8; 32]>,
 }
 
-/// Adds a verifier, unless the fleet has it.
-pub(super) fn note_verifier(db: &mut Db, name: &str) -> Result<()> {
-    check_name(name).context("bad verifier")?;
-    let sql = "INSERT INTO verifiers (name) VALUES ($1) ON CONFLICT DO NOTHING";
-    if db.execute(sql, params![name])? > 0 {
-        let count: Option<i64> = db.scalar("SELECT COUNT(*) FROM verifiers", &[])?;
-        ensure!(
-            count <= Some(MAX_VERIFIERS),
-            "a fleet has at most {MAX_VERIFIERS} verifiers"
-        );
+impl Batch<'_> {
+    fn take(&mut self, db: &mut Db, seq: i64, mut device: NewDevice) -> Result<()> {
+        check_name(&device.name)?;
+        if !self.verifiers.contains(&device.verifier) {
+            note_verifier(db, &device.verifier)?;
+            self.verifiers.insert(device.verifier.clone());
+        }
+        let id = device.id.map_or_else(|| random().map(Hex), Ok)?;
+        let (key, token) = match device.key.take() {
+            Some(key) => (key, None),
+            None => (Secret::generate()?, Some(Secret::generate()?)),
+        };
+        let token_hash = token.as_ref().map(|token| sha256(token.expose()));
+        self.tickets.extend(token.map(|token| Ticket {
+            name: device.name.clone(),
+            id,
+            token,
+        }));
+        self.waiting.push(Waiting {
+            seq,
+            id: id.into(),
+            device,
+            sealed_key: self.vault.seal(&id.0, key.expose())?,
+            token_hash,
+        });
+        Ok(())
     }
-    Ok(())
+
+    fn flush(&mut self, db: &mut Db) -> Result<()> {
+        let waiting = std::mem::take(&mut self.waiting);
+        let rows = waiting.iter().map(|it| {
+            let (key, must_enrol) = (&it.sealed_key[..], it.token_hash.is_some());
+            Vec::from(params![
+                it.seq,
+                it.id.as_str(),
+                it.device.name.as_str(),
+                it.device.verifier.as_str(),
+                it.device.mac.as_ref().map(|mac| &mac[..]),
+                &it.device.measurement.0[..],
+                (!must_enrol).then_some(key),
+                must_enrol.then_some(key),
+                it.token_hash.as_ref().map(|hash| &hash[..]),
+                must_enrol.then_some(self.token_until),
+                self.revision + it.seq,
+            ])
+        });
+        let columns = "seq, id, name, verifier, mac, measurement, device_key, pending_key, token,
+            token_until, revision";
+        if db.insert("devices", columns, &Vec::from_iter(rows))? == waiting.len() as u64 {
+            return Ok(());
+        }
+        let sql = "SELECT seq FROM devices WHERE seq >= $1";
+        let stored: Vec<i64> = db.query(sql, params![waiting[0].seq], |row| row.get(0))?;
+        let twin = waiting.iter().find(|it| !stored.contains(&it.seq));
+        let NewDevice { name, line, .. } = &twin.context("a device was not stored")?.device;
+        let fault = anyhow!("there is already a device with the name or the id of {name:?}");
+        at_line(*line, Err(fault))
+    }
 }

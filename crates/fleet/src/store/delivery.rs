@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::sql::params;
 use super::{Store, after};
+use crate::clock::SKEW;
 use crate::model::now;
 
 impl Store {
@@ -26,11 +27,14 @@ impl Store {
 
     /// Claims the delivery of the events after `cursor` for `lease`, unless a controller has.
     pub(crate) fn lease_webhook(&mut self, cursor: i64, lease: Duration) -> Result<bool> {
-        let sql =
-            "UPDATE fleet SET webhook_lease = $1 WHERE webhook_lease <= $2 AND webhook_cursor = $3";
+        // A lease that ends later than a new one would was taken by a clock that was ahead.
+        let sql = format!(
+            "UPDATE fleet SET webhook_lease = $1
+             WHERE (webhook_lease <= $2 OR webhook_lease > $1 + {SKEW}) AND webhook_cursor <= $3"
+        );
         let claimed = self
             .db
-            .write(|db| db.execute(sql, params![after(now(), lease), now(), cursor]))?;
+            .write(|db| db.execute(&sql, params![after(now(), lease), now(), cursor]))?;
         Ok(claimed == 1)
     }
 

@@ -1,14 +1,15 @@
-//! What the operator does to devices: revoke, readmit, rotate, roll out and move.
+//! What the operator does to devices: revoke, readmit, remove, rename, rotate and move.
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::additions::note_verifier;
-use super::sql::{Db, params};
-use super::verdicts::{cap_outdated, change_state};
-use super::{Store, Ticket, after};
-use crate::model::{Id, Measurement, Refusal, Secret, State, now, sha256};
+use super::rollouts::{crowding, overflows};
+use super::sql::{Db, Row, params};
+use super::verdicts::change_state;
+use super::verifiers::note_verifier;
+use super::{Store, Ticket, after, audit};
+use crate::model::{Id, Measurement, Refusal, Secret, State, check_name, now, sha256};
 
 /// The devices that match every field that is set. Revoked devices never match.
 #[derive(Default)]
@@ -24,14 +25,15 @@ pub struct Selection {
 impl Store {
     /// Destroys a device's key, certificate and token.
     pub fn revoke(&mut self, device: &str) -> Result<()> {
-        let (seq, ..) = resolve(&mut self.db, device)?;
         self.db.write(|db| {
+            let (seq, id, name) = resolve(db, device)?;
+            audit::note(db, &self.actor, "revoke", &format!("{name:?} ({id})"))?;
             db.execute(
                 "UPDATE devices SET device_key = NULL, pending_key = NULL, token = NULL,
                      token_until = NULL, certificate = NULL WHERE seq = $1",
                 params![seq],
             )?;
-            change_state(db, &[seq], State::Revoked, "revoked")?;
+            change_state(db, seq, State::Revoked, "revoked")?;
             announce(db, &[seq])
         })
     }
@@ -40,10 +42,10 @@ impl Store {
     pub fn readmit(&mut self, device: &str, token_life: Duration) -> Result<Ticket> {
         // Not NULL, which admits any certificate of the operator's CA, a leaked one too.
         const NO_CERTIFICATE: &[u8] = &[0];
-        let (seq, id, name) = resolve(&mut self.db, device)?;
         let token = Secret::generate()?;
-        let pending = self.vault.seal(&id.0, Secret::generate()?.expose())?;
-        self.db.write(|db| {
+        let (id, name) = self.db.write(|db| {
+            let (seq, id, name) = resolve(db, device)?;
+            let pending = self.vault.seal(&id.0, Secret::generate()?.expose())?;
             db.execute(
                 "UPDATE devices SET device_key = NULL, pending_key = $2, token = $3,
                      token_until = $4, certificate = $5 WHERE seq = $1",
@@ -55,10 +57,55 @@ impl Store {
                     NO_CERTIFICATE
                 ],
             )?;
-            change_state(db, &[seq], State::Silent, "must enrol again")?;
-            announce(db, &[seq])
+            change_state(db, seq, State::Silent, "must enrol again")?;
+            announce(db, &[seq])?;
+            // Its verifier may have been removed while it was revoked.
+            let sql = "SELECT verifier FROM devices WHERE seq = $1";
+            let verifier: String = db.scalar(sql, params![seq])?.unwrap_or_default();
+            note_verifier(db, &verifier)?;
+            audit::note(db, &self.actor, "readmit", &format!("{name:?} ({id})"))?;
+            Ok((id, name))
         })?;
         Ok(Ticket { name, id, token })
+    }
+
+    /// Revokes a device and takes it out of the fleet, which frees its name and its id. The
+    /// history keeps its events.
+    pub fn remove(&mut self, device: &str) -> Result<()> {
+        self.db.write(|db| {
+            let (seq, id, name) = resolve(db, device)?;
+            change_state(db, seq, State::Revoked, "removed")?;
+            announce(db, &[seq])?;
+            for sql in [
+                "INSERT INTO removed SELECT seq, id, name, revision FROM devices WHERE seq = $1",
+                "DELETE FROM devices WHERE seq = $1",
+                "DELETE FROM verdicts WHERE seq = $1",
+            ] {
+                db.execute(sql, params![seq])?;
+            }
+            audit::note(db, &self.actor, "remove", &format!("{name:?} ({id})"))
+        })
+    }
+
+    /// Gives a device another name. It keeps its key, its certificate and its history.
+    pub fn rename(&mut self, device: &str, name: &str) -> Result<()> {
+        check_name(name)?;
+        self.db.write(|db| {
+            let (seq, id, old) = resolve(db, device)?;
+            let holder = db.scalar("SELECT seq FROM devices WHERE name = $1", params![name])?;
+            ensure!(
+                holder.is_none_or(|holder: i64| holder == seq),
+                "there is already a device with the name {name:?}"
+            );
+            db.execute(
+                "UPDATE devices SET name = $2, enrolled_as = COALESCE(enrolled_as,
+                     CASE WHEN device_key IS NOT NULL OR certificate IS NOT NULL THEN name END)
+                 WHERE seq = $1",
+                params![seq, name],
+            )?;
+            let detail = format!("{old:?} ({id}) to {name:?}");
+            audit::note(db, &self.actor, "rename", &detail)
+        })
     }
 
     /// Prepares a new key for each device, which takes over when the device has fetched it.
@@ -74,75 +121,77 @@ impl Store {
                     params![*seq, &pending[..]],
                 )?;
             }
+            audit::note(
+                db,
+                &self.actor,
+                "rotate",
+                &selection.describe(devices.len()),
+            )?;
             Ok(devices.len())
         })
     }
 
-    /// Expects `measurement` from now on, and allows the one that it replaces for `overlap`.
-    /// For devices that already expect it, only the end of their overlap moves.
-    pub fn roll_out(
-        &mut self,
-        selection: &Selection,
-        measurement: Measurement,
-        overlap: Duration,
-    ) -> Result<usize> {
-        self.db.write(|db| {
-            let seqs = selection.seqs(db)?;
-            let (new, until) = (&measurement.0[..], after(now(), overlap));
-            // A verdict that rests on a measurement which is about to be dropped ends now.
-            db.execute_for(
-                &seqs,
-                "UPDATE verdicts SET expires = $3 WHERE seq IN LIST AND outdated = 1 AND expires > $3
-                 AND EXISTS (SELECT 1 FROM devices d
-                     WHERE d.seq = verdicts.seq AND measurement <> $2 AND previous <> $2)",
-                params![new, now()],
-            )?;
-            db.execute_for(
-                &seqs,
-                "UPDATE verdicts SET outdated = 1 - outdated WHERE seq IN LIST AND state = 0
-                 AND EXISTS (SELECT 1 FROM devices d WHERE d.seq = verdicts.seq AND measurement <> $2)",
-                params![new],
-            )?;
-            db.execute_for(
-                &seqs,
-                "UPDATE devices SET measurement = $2, previous_until = $3,
-                     previous = CASE WHEN measurement = $2 THEN previous ELSE measurement END
-                 WHERE seq IN LIST AND (measurement <> $2 OR previous IS NOT NULL)",
-                params![new, until],
-            )?;
-            cap_outdated(db, &seqs)?;
-            announce(db, &seqs)?;
-            Ok(seqs.len())
-        })
-    }
-
-    /// Puts devices behind another verifier.
+    /// Puts devices behind another verifier, unless that has no room for their rollouts.
     pub fn assign(&mut self, selection: &Selection, verifier: &str) -> Result<usize> {
         self.db.write(|db| {
             let seqs = selection.seqs(db)?;
             note_verifier(db, verifier)?;
+            let before = crowding(db)?;
             let sql = "UPDATE devices SET verifier = $2 WHERE seq IN LIST";
             db.execute_for(&seqs, sql, params![verifier])?;
+            if let Some(overflow) = overflows(&before, crowding(db)?).first() {
+                bail!(Refusal::Invalid(format!(
+                    "{overflow}: end their overlap first"
+                )));
+            }
             announce(db, &seqs)?;
+            let detail = format!("{} to {verifier:?}", selection.describe(seqs.len()));
+            audit::note(db, &self.actor, "assign", &detail)?;
             Ok(seqs.len())
         })
     }
 }
 
 impl Selection {
+    /// For the audit trail, once it has matched `count` devices.
+    pub(super) fn describe(&self, count: usize) -> String {
+        let terms = [
+            self.device.as_ref().map(|it| format!("device {it:?}")),
+            self.verifier.as_ref().map(|it| format!("verifier {it:?}")),
+            self.measurement.map(|it| format!("from {it}")),
+        ];
+        let terms = Vec::from_iter(terms.into_iter().flatten()).join(", ");
+        let terms = if terms.is_empty() { "all" } else { &terms };
+        format!("{} ({terms})", audit::devices(count))
+    }
+
     fn seqs(&self, db: &mut Db) -> Result<Vec<i64>> {
-        Ok(self.devices(db)?.iter().map(|(seq, _)| *seq).collect())
+        self.query(db, "seq", |row| row.get(0))
     }
 
     fn devices(&self, db: &mut Db) -> Result<Vec<(i64, Id)>> {
+        self.query(db, "seq, id", |row| {
+            Ok((row.get(0)?, row.get::<String>(1)?.parse()?))
+        })
+    }
+
+    /// Reads `columns` of each device and its verdict, in the order of addition.
+    pub(super) fn query<T>(
+        &self,
+        db: &mut Db,
+        columns: &str,
+        read: impl FnMut(Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let (first, last) = span(db, self.device.as_deref())?;
         let measurement = self.measurement.as_ref().map(|hash| &hash.0[..]);
         let devices = db.query(
-            "SELECT seq, id FROM devices JOIN verdicts USING (seq)
-             WHERE seq BETWEEN $1 AND $2 AND state <> 3
-                 AND ($3 IS NULL OR verifier = $3) AND ($4 IS NULL OR measurement = $4)",
+            &format!(
+                "SELECT {columns} FROM devices JOIN verdicts USING (seq)
+                 WHERE seq BETWEEN $1 AND $2 AND state <> 3 AND ($3 IS NULL OR verifier = $3)
+                     AND ($4 IS NULL OR measurement = $4) ORDER BY seq"
+            ),
             params![first, last, self.verifier.as_deref(), measurement],
-            |row| Ok((row.get(0)?, row.get::<String>(1)?.parse()?)),
+            read,
         )?;
         ensure!(
             !devices.is_empty(),
@@ -172,9 +221,9 @@ pub(super) fn span(db: &mut Db, device: Option<&str>) -> Result<(i64, i64)> {
 }
 
 pub(super) fn last_revision(db: &mut Db) -> Result<i64> {
-    Ok(db
-        .scalar("SELECT MAX(revision) FROM devices", &[])?
-        .unwrap_or(0))
+    let sql = "SELECT MAX(revision) FROM (SELECT MAX(revision) AS revision FROM devices
+        UNION ALL SELECT MAX(revision) FROM removed) revisions";
+    Ok(db.scalar(sql, &[])?.unwrap_or(0))
 }
 
 /// Tells verifiers that these devices have changed, and bars the rounds that are under way, which

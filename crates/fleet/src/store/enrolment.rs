@@ -3,11 +3,11 @@
 use anyhow::Result;
 use planecrypt_wire::attest::Mac;
 
-use super::Store;
-use super::additions::note_verifier;
 use super::devices::announce;
 use super::sql::{Db, params};
 use super::vault::Vault;
+use super::verifiers::note_verifier;
+use super::{Store, audit};
 use crate::model::{Hex, Id, JSON_VERSION, Measurement, Refusal, Secret, now, sha256};
 use crate::protocol::{Joined, Provision, holds_key};
 
@@ -26,6 +26,17 @@ struct Keys {
     current: Option<Secret>,
     pending: Option<Secret>,
     measurements: Vec<Measurement>,
+}
+
+impl Keys {
+    /// Whether `proof` is of the current key, and whether it is of the pending one.
+    fn shown_by(&self, proof: &Hex<32>) -> (bool, bool) {
+        let holds = |key: &Option<Secret>| {
+            key.as_ref()
+                .is_some_and(|key| holds_key(key, &self.id, proof))
+        };
+        (holds(&self.current), holds(&self.pending))
+    }
 }
 
 fn denied(why: &str) -> anyhow::Error {
@@ -47,8 +58,9 @@ impl Store {
         self.db.write(|db| {
             holder(db)?;
             db.execute(
-                "UPDATE devices SET token = NULL, token_until = NULL, certificate = $2 WHERE name = $1",
-                params![name.as_str(), &sha256(&certificate)[..]],
+                "UPDATE devices SET token = NULL, token_until = NULL, certificate = $2,
+                     enrolled_as = NULLIF($1, name) WHERE token = $3",
+                params![name.as_str(), &sha256(&certificate)[..], &hash[..]],
             )
         })?;
         Ok(Joined {
@@ -67,7 +79,7 @@ impl Store {
         caller: &Caller,
         proof: Option<&Hex<32>>,
     ) -> Result<Provision> {
-        let keys = keys(&mut self.db, &self.vault, caller)?;
+        let keys = keys(&mut self.db, &self.vault, caller, proof)?;
         if let Some(current) = &keys.current
             && !proof.is_some_and(|proof| holds_key(current, &keys.id, proof))
         {
@@ -92,12 +104,8 @@ impl Store {
         mac: Option<Mac>,
     ) -> Result<()> {
         let waiting = |db: &mut Db| {
-            let keys = keys(db, &self.vault, caller)?;
-            let holds = |key: &Option<Secret>| {
-                key.as_ref()
-                    .is_some_and(|key| holds_key(key, &keys.id, proof))
-            };
-            match (holds(&keys.current), holds(&keys.pending)) {
+            let keys = keys(db, &self.vault, caller, Some(proof))?;
+            match keys.shown_by(proof) {
                 (true, _) => Ok(None),
                 (_, true) => Ok(Some(keys.seq)),
                 _ => Err(denied(
@@ -132,6 +140,7 @@ impl Store {
             note_verifier(db, name)?;
             let sql = "UPDATE verifiers SET certificate = $2 WHERE name = $1";
             db.execute(sql, params![name, &sha256(&certificate)[..]])?;
+            audit::note(db, &self.actor, "add-verifier", &format!("{name:?}"))?;
             Ok(out.write_all(key.identity_pem(&pem).as_bytes())?)
         })
     }
@@ -144,12 +153,14 @@ impl Store {
     }
 }
 
-fn keys(db: &mut Db, vault: &Vault, caller: &Caller) -> Result<Keys> {
+/// A renamed device calls by its old name, which another may have by now. Its key tells them apart.
+fn keys(db: &mut Db, vault: &Vault, caller: &Caller, proof: Option<&Hex<32>>) -> Result<Keys> {
     let mut rows = db.query(
         "SELECT seq, id, device_key, pending_key, measurement,
              CASE WHEN previous_until > $4 THEN previous END
-         FROM devices WHERE name = $1 AND (device_key IS NOT NULL OR pending_key IS NOT NULL)
-             AND (certificate = $2 OR (certificate IS NULL AND $3 = 1))",
+         FROM devices WHERE (name = $1 OR enrolled_as = $1)
+             AND (device_key IS NOT NULL OR pending_key IS NOT NULL)
+             AND (certificate = $2 OR (certificate IS NULL AND $3 = 1)) ORDER BY name = $1",
         params![
             caller.name,
             &sha256(caller.certificate)[..],
@@ -177,6 +188,8 @@ fn keys(db: &mut Db, vault: &Vault, caller: &Caller) -> Result<Keys> {
             })
         },
     )?;
+    let is_shown = |keys: &Keys| proof.is_some_and(|it| keys.shown_by(it) != (false, false));
+    rows.sort_by_key(is_shown);
     rows.pop()
         .ok_or_else(|| denied("the certificate is not that device's, or the device is revoked"))
 }

@@ -38,7 +38,12 @@ impl Location {
     }
 
     pub(super) fn sqlite_path(&self) -> Option<PathBuf> {
-        self.database.is_none().then(|| self.dir.join("fleet.db"))
+        self.database.is_none().then(|| self.sqlite_file())
+    }
+
+    /// Where the SQLite store is or would be.
+    pub(super) fn sqlite_file(&self) -> PathBuf {
+        self.dir.join("fleet.db")
     }
 
     pub(super) fn connect(&self, lock_wait: Duration) -> Result<Db> {

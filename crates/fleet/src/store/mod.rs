@@ -1,38 +1,49 @@
 //! All of a fleet's state, in SQLite or PostgreSQL.
 
 mod additions;
+mod audit;
 mod backup;
+mod copy;
 mod delivery;
 mod devices;
 mod enrolment;
+mod history;
 mod location;
+mod reason;
+mod rollouts;
 mod roster;
 mod rounds;
 mod schema;
 mod sql;
 mod summary;
+mod tokens;
 mod vault;
 mod verdicts;
+mod verifiers;
 mod view;
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use planecrypt_engine::attest::Mode;
-use zeroize::Zeroizing;
 
 pub use self::additions::{NewDevice, Ticket};
+pub use self::audit::Deed;
 pub use self::devices::Selection;
 pub(crate) use self::enrolment::Caller;
+pub use self::history::Event;
 pub use self::location::Location;
+pub use self::rollouts::{Forecast, Overflow, Progress, Rollout};
 pub use self::roster::Changes;
 pub(crate) use self::rounds::Order;
 pub use self::rounds::Round;
 use self::sql::{Db, Sqlite, params};
 pub use self::summary::{Counts, Summary, Verifier};
+pub use self::tokens::ApiToken;
 pub(crate) use self::vault::Vault;
-pub(crate) use self::verdicts::Results;
-pub use self::view::{Device, Event, Search};
+pub(crate) use self::verdicts::{Results, Terms};
+pub use self::view::{Device, Search};
 use crate::files;
 use crate::model::Secret;
 use crate::tls::Authority;
@@ -47,6 +58,8 @@ pub struct Store {
     db: Db,
     vault: Vault,
     mode: Mode,
+    /// Who the audit trail says is acting.
+    pub(crate) actor: String,
 }
 
 impl Store {
@@ -63,12 +76,7 @@ impl Store {
             Sqlite::create(&path)?;
         }
         location.connect(LOCK_WAIT)?.transaction(|db| {
-            db.batch("CREATE TABLE IF NOT EXISTS planecrypt_schema (version BIGINT NOT NULL)")?;
-            ensure!(
-                schema::version(db)? == 0,
-                "this store already holds a fleet"
-            );
-            schema::migrate(db, schema::SCRIPTS)?;
+            schema::create(db)?;
             let vault = Vault::new(&files::master_key_or_new(&location.master_path())?);
             let authority = Authority::generate()?;
             db.execute(
@@ -103,44 +111,36 @@ impl Store {
             location.sqlite_path().is_none_or(|path| path.exists()),
             "{dir} holds no fleet.db: if this fleet is in PostgreSQL, give --database"
         );
-        let vault = Vault::new(&files::master_key(&location.master_path())?);
-        let mut db = location.connect(lock_wait)?;
-        let version = schema::version(&mut db).context("cannot find a fleet in the database")?;
-        if version != schema::SCRIPTS.len() {
-            db.transaction(|db| schema::migrate(db, schema::SCRIPTS))?;
-        }
-        let mode: Option<String> = db.scalar("SELECT mode FROM fleet", &[])?;
-        let mode = mode.context("the store has no fleet")?.parse()?;
-        let mut store = Self { db, vault, mode };
-        store
-            .api_token()
-            .with_context(|| format!("{dir}/master.key is not this fleet's master key"))?;
+        let mut store = Self::unlock(location.connect(lock_wait)?, &location.master_path())?;
         if !location.ca_path().exists() {
             files::write_private(&location.ca_path(), store.authority()?.pem().as_bytes())?;
         }
         Ok(store)
     }
 
+    /// Brings the fleet in `db` up to date, and checks that the key in `master` is its own.
+    fn unlock(mut db: Db, master: &Path) -> Result<Self> {
+        let vault = Vault::new(&files::master_key(master)?);
+        let version = schema::version(&mut db).context("cannot find a fleet in the database")?;
+        if version != schema::SCRIPTS.len() {
+            db.transaction(|db| schema::migrate(db, schema::SCRIPTS))?;
+        }
+        let mode: Option<String> = db.scalar("SELECT mode FROM fleet", &[])?;
+        let mut store = Self {
+            db,
+            vault,
+            mode: mode.context("the store has no fleet")?.parse()?,
+            actor: audit::local_user(),
+        };
+        store
+            .api_token()
+            .with_context(|| format!("{} is not this fleet's master key", master.display()))?;
+        Ok(store)
+    }
+
     /// The kind of proof that every device of this fleet gives.
     pub fn mode(&self) -> Mode {
         self.mode
-    }
-
-    /// The bearer token of the operator's API and page.
-    pub fn api_token(&mut self) -> Result<Zeroizing<String>> {
-        let sealed: Vec<u8> = self
-            .db
-            .scalar("SELECT api_token FROM fleet", &[])?
-            .unwrap_or_default();
-        Ok(hex::encode(&*self.vault.open(API_TOKEN, &sealed)?).into())
-    }
-
-    /// Replaces the API token. Running controllers refuse the old one at once.
-    pub fn rotate_api_token(&mut self) -> Result<()> {
-        let sealed = self.vault.seal(API_TOKEN, Secret::generate()?.expose())?;
-        self.db
-            .write(|db| db.execute("UPDATE fleet SET api_token = $1", params![&sealed[..]]))?;
-        Ok(())
     }
 
     pub(crate) fn authority(&mut self) -> Result<Authority> {
@@ -161,4 +161,12 @@ fn after(time: i64, duration: Duration) -> i64 {
     const LAST: i64 = 253_402_300_799_000;
     time.saturating_add(duration.as_millis().try_into().unwrap_or(LAST))
         .min(LAST)
+}
+
+/// SQL for the ids of the rows that one statement adds to `table` at the time `now`, less their
+/// ranks. Ids keep up with the clock, in microseconds, so no restored store hands one out again.
+fn last_id(table: &str, now: &str) -> String {
+    format!(
+        "(SELECT MAX(id) FROM (SELECT MAX(id) AS id FROM {table} UNION ALL SELECT {now} * 1000) ids)"
+    )
 }

@@ -45,9 +45,13 @@ impl Store {
     pub fn changes(&mut self, verifier: &str, mut cursor: i64) -> Result<Changes> {
         let (mode, vault) = (self.mode, &self.vault);
         let changes = self.db.query(
-            "SELECT revision, id, CASE WHEN verifier = $1 THEN device_key END, seq, mac,
-                 measurement, previous
-             FROM devices WHERE revision > $2 ORDER BY revision LIMIT $3",
+            "SELECT * FROM (
+                 SELECT revision, id, CASE WHEN verifier = $1 THEN device_key END, seq, mac,
+                     measurement, previous
+                 FROM devices WHERE revision > $2 ORDER BY revision LIMIT $3) present
+             UNION ALL SELECT revision, id, NULL, seq, NULL, NULL, NULL
+                 FROM removed WHERE revision > $2
+             ORDER BY 1 LIMIT $3",
             params![verifier, cursor, PAGE],
             |row| {
                 cursor = row.get(0)?;

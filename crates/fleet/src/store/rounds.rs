@@ -1,12 +1,14 @@
 //! Orders for rounds, and the request numbers that rounds use.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use super::Store;
-use super::additions::note_verifier;
 use super::devices::span;
-use super::sql::{Param, params};
+use super::sql::{Db, Param, params};
+use super::verifiers::note_verifier;
+use super::{Results, Store, audit};
 use crate::model::{Millis, Refusal, now};
 
 /// The most orders for single devices that wait at one verifier.
@@ -17,7 +19,43 @@ pub struct Order {
     pub id: i64,
     /// The row number of the one device to ask, if not all.
     pub seq: Option<i64>,
-    pub started: Millis,
+    verifier: String,
+    taken: (Instant, Millis),
+}
+
+impl Order {
+    /// When it was taken on, by a clock that may have been set back since.
+    pub(super) fn started(&self) -> Millis {
+        let (instant, wall) = self.taken;
+        wall.min(now() - instant.elapsed().as_millis() as Millis)
+    }
+
+    /// Stores its counts. They also answer the equal orders before it, whose controller may be dead.
+    pub(super) fn finish(&self, db: &mut Db, results: &Results) -> Result<()> {
+        let earlier = "finished IS NULL AND verifier = $2 AND id < $1";
+        db.execute(
+            &format!(
+                "UPDATE rounds SET started = $4, finished = $5, trusted = $6, failed = $7, silent = $8
+                 WHERE id = $1 OR ({earlier} AND COALESCE(seq, 0) = COALESCE($3, 0))"
+            ),
+            params![
+                self.id,
+                self.verifier.as_str(),
+                self.seq,
+                self.started(),
+                now(),
+                (results.current.len() + results.outdated.len()) as i64,
+                results.failed.len() as i64,
+                results.silent.len() as i64,
+            ],
+        )?;
+        if self.seq.is_none() {
+            // A round of one device that has outlasted a round of all is taken on again.
+            let sql = format!("UPDATE rounds SET started = NULL WHERE {earlier}");
+            db.execute(&sql, params![self.id, self.verifier.as_str()])?;
+        }
+        Ok(())
+    }
 }
 
 /// A round, past or to come.
@@ -58,32 +96,34 @@ impl Store {
             Refusal::NotFound("there is no enrolled device to ask".into())
         );
         let seq = device.map(|_| first);
-        verifiers
-            .iter()
-            .map(|verifier| self.place_order(verifier, seq))
-            .collect()
+        let detail = match (device, verifier) {
+            (Some(device), _) => format!("device {device:?}"),
+            (None, Some(verifier)) => format!("verifier {verifier:?}"),
+            (None, None) => "all".into(),
+        };
+        self.db.write(|db| {
+            audit::note(db, &self.actor, audit::ROUND, &detail)?;
+            let place = |verifier: &String| place_order(db, verifier, seq);
+            verifiers.iter().map(place).collect()
+        })
     }
 
-    pub(crate) fn place_order(&mut self, verifier: &str, seq: Option<i64>) -> Result<i64> {
-        self.db.write(|db| {
-            note_verifier(db, verifier)?;
-            let waiting = "SELECT id FROM rounds
-                WHERE started IS NULL AND verifier = $1 AND COALESCE(seq, 0) = COALESCE($2, 0)";
-            if let Some(id) = db.scalar(waiting, params![verifier, seq])? {
-                return Ok(id);
-            }
-            let count = "SELECT COUNT(seq) FROM rounds WHERE started IS NULL AND verifier = $1";
-            ensure!(
-                seq.is_none() || db.scalar(count, params![verifier])? < Some(MAX_WAITING),
-                Refusal::Busy(format!(
-                    "{MAX_WAITING} orders wait at verifier {verifier:?}"
-                ))
-            );
-            let sql =
-                "INSERT INTO rounds (verifier, seq, ordered) VALUES ($1, $2, $3) RETURNING id";
-            db.scalar(sql, params![verifier, seq, now()])?
-                .context("the order was not stored")
-        })
+    /// Orders a round of all of `verifier`'s devices, on a controller's own schedule.
+    pub(crate) fn schedule_round(&mut self, verifier: &str) -> Result<()> {
+        self.db
+            .write(|db| place_order(db, verifier, None).map(drop))
+    }
+
+    /// Makes orders again of the rounds that were begun at `verifier` and not finished. One that
+    /// another controller is still running is then run twice, which does no harm.
+    pub(crate) fn reopen_rounds(&mut self, verifier: &str) -> Result<()> {
+        let newest = "SELECT MAX(id) FROM rounds
+            WHERE finished IS NULL AND verifier = $1 AND started IS NOT NULL GROUP BY seq";
+        if self.db.scalar::<i64>(newest, params![verifier])?.is_some() {
+            let sql = format!("UPDATE rounds SET started = NULL WHERE id IN ({newest})");
+            self.db.write(|db| db.execute(&sql, params![verifier]))?;
+        }
+        Ok(())
     }
 
     /// Takes the oldest waiting order for `verifier`, or with `all_first` any of all its devices.
@@ -106,7 +146,8 @@ impl Store {
                 Ok(Order {
                     id: row.get(0)?,
                     seq: row.get(1)?,
-                    started,
+                    verifier: verifier.into(),
+                    taken: (Instant::now(), started),
                 })
             })?;
             Ok(taken.pop())
@@ -139,8 +180,11 @@ impl Store {
 
     fn rounds(&mut self, filter: &str, params: &[Param]) -> Result<Vec<Round>> {
         let sql = format!(
-            "SELECT r.id, r.verifier, name, started, finished, trusted, failed, silent
-             FROM rounds r LEFT JOIN devices USING (seq) WHERE {filter} ORDER BY r.id DESC LIMIT 1"
+            "SELECT r.id, r.verifier, COALESCE(d.name, gone.name), started, finished,
+                 trusted, failed, silent
+             FROM rounds r LEFT JOIN devices d ON d.seq = r.seq
+                 LEFT JOIN removed gone ON gone.seq = r.seq
+             WHERE {filter} ORDER BY r.id DESC LIMIT 1"
         );
         self.db.query(&sql, params, |row| {
             Ok(Round {
@@ -155,4 +199,23 @@ impl Store {
             })
         })
     }
+}
+
+fn place_order(db: &mut Db, verifier: &str, seq: Option<i64>) -> Result<i64> {
+    note_verifier(db, verifier)?;
+    let waiting = "SELECT id FROM rounds
+        WHERE started IS NULL AND verifier = $1 AND COALESCE(seq, 0) = COALESCE($2, 0)";
+    if let Some(id) = db.scalar(waiting, params![verifier, seq])? {
+        return Ok(id);
+    }
+    let count = "SELECT COUNT(seq) FROM rounds WHERE started IS NULL AND verifier = $1";
+    ensure!(
+        seq.is_none() || db.scalar(count, params![verifier])? < Some(MAX_WAITING),
+        Refusal::Busy(format!(
+            "{MAX_WAITING} orders wait at verifier {verifier:?}"
+        ))
+    );
+    let sql = "INSERT INTO rounds (verifier, seq, ordered) VALUES ($1, $2, $3) RETURNING id";
+    db.scalar(sql, params![verifier, seq, now()])?
+        .context("the order was not stored")
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::sql::params;
+use super::verdicts::lapsed;
 use super::{Round, Store};
 use crate::model::{JSON_VERSION, Millis, State, now};
 
@@ -58,11 +59,14 @@ impl Store {
     /// Counts the devices, and finds each verifier's last round.
     pub fn summary(&mut self) -> Result<Summary> {
         let now = now();
-        let sql = "SELECT COUNT(*), COUNT(*) FILTER (WHERE state = 0 AND expires > $1),
-                COUNT(*) FILTER (WHERE state = 1), COUNT(*) FILTER (WHERE state = 3),
-                COUNT(*) FILTER (WHERE outdated = 1 AND state = 0 AND expires > $1)
-            FROM verdicts";
-        let mut rows = self.db.query(sql, params![now], |row| {
+        let trusted = format!("state = 0 AND NOT {}", lapsed());
+        let sql = format!(
+            "SELECT COUNT(*), COUNT(*) FILTER (WHERE {trusted}),
+                 COUNT(*) FILTER (WHERE state = 1), COUNT(*) FILTER (WHERE state = 3),
+                 COUNT(*) FILTER (WHERE outdated = 1 AND {trusted})
+             FROM verdicts"
+        );
+        let mut rows = self.db.query(&sql, params![now], |row| {
             Ok([
                 row.get::<i64>(0)?,
                 row.get(1)?,
@@ -72,11 +76,7 @@ impl Store {
             ])
         })?;
         let [all, trusted, failed, revoked, outdated] = rows.pop().unwrap_or_default();
-        let names = self
-            .db
-            .query("SELECT name FROM verifiers ORDER BY name", &[], |row| {
-                row.get(0)
-            })?;
+        let names = self.verifier_names()?;
         let verifiers = names.into_iter().map(|name: String| {
             let last_round = self.last_round(&name)?;
             Ok(Verifier { name, last_round })

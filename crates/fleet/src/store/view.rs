@@ -1,15 +1,23 @@
-//! Devices and their history, as the operator reads them.
+//! Devices, as the operator reads them.
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::Store;
 use super::devices::resolve;
-use super::sql::{Param, Row, params};
-use crate::model::{Hex, MAX_NAME_CHARS, Measurement, Millis, Refusal, State, format_mac, now};
+use super::reason::reason;
+use super::sql::{Db, Param, Row, params};
+use super::verdicts::{LAPSED_AT, lapsed};
+use crate::model::{
+    Hex, MAX_NAME_CHARS, Measurement, Millis, Refusal, State, format_mac, now, without_uuid_marks,
+};
 
-/// A verdict's state at time `$1`. Expiry holds even when no controller runs.
-const STATE: &str = "(CASE WHEN state = 0 AND expires <= $1 THEN 2 ELSE state END)";
+const JOINED: &str = "FROM verdicts v CROSS JOIN devices d WHERE d.seq = v.seq";
+
+/// SQL: a verdict's state at time `$1`.
+fn present_state() -> String {
+    format!("(CASE WHEN {} THEN 2 ELSE state END)", lapsed())
+}
 
 /// A device.
 #[derive(Debug, Serialize)]
@@ -27,10 +35,14 @@ pub struct Device {
     pub mac: Option<String>,
     /// Its state.
     pub state: State,
+    /// Why it is not trusted, or has missed a round, in words for the operator.
+    pub reason: Option<&'static str>,
     /// When it entered that state.
     pub since: Millis,
-    /// When a round last judged it.
+    /// When a round last asked it.
     pub checked: Option<Millis>,
+    /// When it last gave a right proof.
+    pub answered: Option<Millis>,
     /// When trust in it ends, unless it is renewed.
     pub expires: Option<Millis>,
     /// Whether it is trusted with the previous measurement.
@@ -47,30 +59,10 @@ pub struct Device {
     pub previous_until: Option<Millis>,
 }
 
-/// A change of state.
-#[derive(Debug, Serialize)]
-#[non_exhaustive]
-pub struct Event {
-    /// Its number, which grows.
-    pub id: i64,
-    /// When it happened.
-    pub at: Millis,
-    /// The device's id.
-    pub device: String,
-    /// The device's name.
-    pub name: String,
-    /// The state before.
-    pub from: State,
-    /// The state after.
-    pub to: State,
-    /// Why.
-    pub cause: String,
-}
-
 /// Which devices to list.
 #[derive(Default)]
 pub struct Search {
-    /// Part of a name, or the start of an id, in any letter case.
+    /// Part of a name, or the start of an id or a UUID, in any letter case.
     pub text: String,
     /// Only devices in this state.
     pub state: Option<State>,
@@ -82,42 +74,96 @@ pub struct Search {
     pub limit: u32,
 }
 
-impl Store {
-    /// Lists devices in the order in which they were added.
-    pub fn search(&mut self, search: &Search) -> Result<Vec<Device>> {
+/// Where a page of a search lies.
+#[derive(Serialize)]
+pub(crate) struct Place {
+    /// How many matches come before it.
+    before: i64,
+    /// The `after` of the page before it.
+    previous: i64,
+    /// How many devices match the text, but not the state or the verifier.
+    hidden: i64,
+}
+
+/// A search as SQL, with parameters `$1` to `$7`.
+struct Query<'a> {
+    search: &'a Search,
+    /// The patterns for a name and for an id.
+    patterns: [String; 2],
+    matches_text: String,
+    passes_filters: String,
+}
+
+impl<'a> Query<'a> {
+    fn new(search: &'a Search, db: &Db) -> Result<Self> {
         ensure!(
             search.text.chars().count() <= MAX_NAME_CHARS,
             Refusal::Invalid(format!("a search has at most {MAX_NAME_CHARS} characters"))
         );
-        let text = search
-            .text
-            .trim()
-            .replace('!', "!!")
-            .replace('%', "!%")
-            .replace('_', "!_");
-        let (within, start) = (format!("%{text}%"), format!("{text}%"));
-        let like = self.db.like_any_case();
+        let escape = |text: &str| {
+            text.replace('!', "!!")
+                .replace('%', "!%")
+                .replace('_', "!_")
+        };
+        let (text, like) = (search.text.trim(), db.like_any_case());
+        let digits = Some(without_uuid_marks(text)).filter(|digits| !digits.is_empty());
+        let id = escape(digits.as_deref().unwrap_or(text));
+        Ok(Self {
+            search,
+            patterns: [format!("%{}%", escape(text)), format!("{id}%")],
+            matches_text: format!("(name {like} $5 ESCAPE '!' OR id {like} $6 ESCAPE '!')"),
+            passes_filters: format!(
+                "(($3 IS NULL OR {} = $3) AND ($4 IS NULL OR verifier = $4))",
+                present_state()
+            ),
+        })
+    }
+
+    fn params(&self) -> [Param<'_>; 7] {
+        *params![
+            now(),
+            self.search.after,
+            self.search.state.map(|state| state as i64),
+            self.search.verifier.as_deref(),
+            self.patterns[0].as_str(),
+            self.patterns[1].as_str(),
+            i64::from(self.search.limit)
+        ]
+    }
+}
+
+impl Store {
+    /// Lists devices in the order in which they were added.
+    pub fn search(&mut self, search: &Search) -> Result<Vec<Device>> {
+        let query = Query::new(search, &self.db)?;
         let filter = format!(
-            "v.seq > $2 AND ($3 IS NULL OR {STATE} = $3) AND ($4 IS NULL OR verifier = $4)
-             AND (name {like} $5 ESCAPE '!' OR id {like} $6 ESCAPE '!') ORDER BY v.seq LIMIT $7"
+            "v.seq > $2 AND {} AND {} ORDER BY v.seq LIMIT $7",
+            query.passes_filters, query.matches_text
         );
-        let (state, verifier) = (
-            search.state.map(|state| state as i64),
-            search.verifier.as_deref(),
-        );
-        let limit = i64::from(search.limit);
-        self.devices(
-            &filter,
-            params![
-                now(),
-                search.after,
-                state,
-                verifier,
-                &*within,
-                &*start,
-                limit
-            ],
-        )
+        self.devices(&filter, &query.params())
+    }
+
+    /// Where the page that `search` lists lies among its matches.
+    pub(crate) fn place(&mut self, search: &Search) -> Result<Place> {
+        let query = Query::new(search, &self.db)?;
+        let (text, filters, params) = (&query.matches_text, &query.passes_filters, query.params());
+        let earlier = format!("{JOINED} AND v.seq <= $2 AND {filters} AND {text}");
+        let mut number =
+            |sql: String, params| anyhow::Ok(self.db.scalar(&sql, params)?.unwrap_or(0_i64));
+        let is_filtered = search.state.is_some() || search.verifier.is_some();
+        Ok(Place {
+            before: number(format!("SELECT COUNT(*) {earlier}"), &params[..6])?,
+            previous: number(
+                format!("SELECT v.seq {earlier} ORDER BY v.seq DESC LIMIT 1 OFFSET $7"),
+                &params,
+            )?,
+            hidden: if is_filtered && !search.text.trim().is_empty() {
+                let sql = format!("SELECT COUNT(*) {JOINED} AND {text} AND NOT {filters}");
+                number(sql, &params[..6])?
+            } else {
+                0
+            },
+        })
     }
 
     /// The device with this name or id.
@@ -128,63 +174,36 @@ impl Store {
             .context("the device has no verdict")
     }
 
-    /// The latest changes of state, newest first, of one device or of all.
-    pub fn history(&mut self, device: Option<&Device>, limit: u32) -> Result<Vec<Event>> {
-        let limit = i64::from(limit);
-        match device {
-            Some(device) => self.events(
-                "WHERE seq = $2 ORDER BY e.id DESC",
-                params![limit, device.seq],
-            ),
-            None => self.events("ORDER BY e.id DESC", params![limit]),
-        }
-    }
-
-    /// The changes of state after event `id`, oldest first.
-    pub fn events_after(&mut self, id: i64, limit: u32) -> Result<Vec<Event>> {
-        self.events(
-            "WHERE e.id > $2 ORDER BY e.id",
-            params![i64::from(limit), id],
-        )
-    }
-
-    fn events(&mut self, filter: &str, params: &[Param]) -> Result<Vec<Event>> {
-        let sql = format!(
-            "SELECT e.id, at, d.id, name, before, after, cause
-             FROM events e JOIN devices d USING (seq) {filter} LIMIT $1"
-        );
-        self.db.query(&sql, params, |row| {
-            Ok(Event {
-                id: row.get(0)?,
-                at: row.get(1)?,
-                device: row.get(2)?,
-                name: row.get(3)?,
-                from: state(&row, 4)?,
-                to: state(&row, 5)?,
-                cause: row.get(6)?,
-            })
-        })
+    /// The devices whose trust has lapsed without the history saying so yet.
+    pub(crate) fn unrecorded_lapses(&mut self, limit: u32) -> Result<Vec<Device>> {
+        let filter = format!("{} ORDER BY v.seq LIMIT $2", lapsed());
+        self.devices(&filter, params![now(), i64::from(limit)])
     }
 
     fn devices(&mut self, filter: &str, params: &[Param]) -> Result<Vec<Device>> {
         let sql = format!(
-            "SELECT v.seq, id, name, verifier, mac, {STATE},
-                 CASE WHEN state = {STATE} THEN since ELSE expires END, checked, expires, outdated,
-                 device_key, pending_key, measurement, previous, previous_until
-             FROM verdicts v CROSS JOIN devices d WHERE d.seq = v.seq AND {filter}"
+            "SELECT v.seq, id, name, verifier, mac, {},
+                 CASE WHEN {} THEN {LAPSED_AT} ELSE since END, checked, expires, outdated,
+                 device_key, pending_key, measurement, previous, previous_until,
+                 answered, token_until, runs
+             {JOINED} AND {filter}",
+            present_state(),
+            lapsed()
         );
         self.db.query(&sql, params, |row| {
             let state = state(&row, 5)?;
             let trusted = state == State::Trusted;
-            Ok(Device {
+            let mut device = Device {
                 seq: row.get(0)?,
                 id: row.get(1)?,
                 name: row.get(2)?,
                 verifier: row.get(3)?,
                 mac: row.bytes(4)?.map(format_mac),
                 state,
+                reason: None,
                 since: row.get(6)?,
                 checked: row.get(7)?,
+                answered: row.get(15)?,
                 expires: row.get::<Option<_>>(8)?.filter(|_| trusted),
                 outdated: trusted && row.get::<i64>(9)? == 1,
                 enrolled: row.get::<Option<Vec<u8>>>(10)?.is_some(),
@@ -192,12 +211,14 @@ impl Store {
                 measurement: Hex(row.bytes(12)?.unwrap_or_default()),
                 previous: row.bytes(13)?.map(Hex),
                 previous_until: row.get(14)?,
-            })
+            };
+            device.reason = reason(&device, row.get(16)?, row.get(17)?);
+            Ok(device)
         })
     }
 }
 
-fn state(row: &Row, column: usize) -> Result<State> {
+pub(super) fn state(row: &Row, column: usize) -> Result<State> {
     let code = usize::try_from(row.get::<i64>(column)?)?;
     State::ALL
         .get(code)

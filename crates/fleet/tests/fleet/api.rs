@@ -8,10 +8,10 @@ use planecrypt_fleet::serve::Webhook;
 use planecrypt_fleet::store::{Location, Selection};
 use serde_json::{Value, json};
 
-use crate::rig::{BAD, OLD, Rig, eventually, honest};
+use crate::rig::{BAD, HOUR, OLD, Rig, eventually, honest, one};
 use crate::served::Served;
 
-fn call(client: &Client, method: &str, path: &str, body: &str) -> (u16, Value) {
+pub fn call(client: &Client, method: &str, path: &str, body: &str) -> (u16, Value) {
     let (status, body) = client.send(method, path, body.into()).unwrap();
     (status, serde_json::from_slice(&body).unwrap())
 }
@@ -59,7 +59,11 @@ fn the_api_needs_its_token_and_refuses_nonsense() {
     );
     assert_eq!(get("devices/d%32").1["device"]["name"], "d2");
     assert_eq!(get(&format!("devices?search={}", "a".repeat(254))).0, 400);
-    assert_eq!(get("events?after=2").1["events"][0]["name"], "d4");
+    let second = get("events?after=0").1["events"][1]["id"].take();
+    assert_eq!(
+        get(&format!("events?after={second}")).1["events"][0]["name"],
+        "d4"
+    );
     for path in [
         "devices?limit=0",
         "devices?state=happy",
@@ -103,8 +107,8 @@ pub fn accept(listener: &TcpListener) -> TcpStream {
     stream.unwrap().0
 }
 
-/// Takes one post, answers it with `status`, and gives its head and its events.
-pub fn take_post(stream: impl Read + Write, status: u16) -> anyhow::Result<(String, Vec<String>)> {
+/// Takes one post, answers it with `status`, and gives its head and its body.
+fn take_body(stream: impl Read + Write, status: u16) -> anyhow::Result<(String, Value)> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while reader.read_line(&mut head)? > 2 {}
     let length = head
@@ -113,6 +117,12 @@ pub fn take_post(stream: impl Read + Write, status: u16) -> anyhow::Result<(Stri
     let body: Value = serde_json::from_reader(reader.by_ref().take(length.unwrap().parse()?))?;
     let answer = format!("HTTP/1.1 {status} X\r\ncontent-length: 0\r\n\r\n");
     reader.get_mut().write_all(answer.as_bytes())?;
+    Ok((head, body))
+}
+
+/// The same, with a line for each of its events.
+pub fn take_post(stream: impl Read + Write, status: u16) -> anyhow::Result<(String, Vec<String>)> {
+    let (head, body) = take_body(stream, status)?;
     let event = |event: &Value| {
         ["name", "from", "to"]
             .map(|key| event[key].as_str().unwrap())
@@ -161,4 +171,29 @@ pub fn the_webhook_gets_every_change(location: Location) {
 fn the_webhook_outlasts_refusals_and_restarts() {
     let dir = tempfile::tempdir().unwrap();
     the_webhook_gets_every_change(Location::sqlite(dir.path()));
+}
+
+#[test]
+fn an_event_carries_the_address_and_the_expiry() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut rig = Rig::new(Location::sqlite(dir.path()));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let webhook = Webhook {
+        url: format!("http://{}/", listener.local_addr().unwrap()),
+        token: None,
+        ca: None,
+    };
+    let _served = Served::start(&rig.location, |options| options.webhook = Some(webhook));
+    rig.store.roll_out(&one("d2"), BAD, HOUR / 2).unwrap();
+    rig.round(None, honest(&[(1, OLD), (2, OLD), (3, BAD)]));
+    let events = take_body(accept(&listener), 200).unwrap().1["events"].take();
+    for (event, name) in events.as_array().unwrap().iter().zip(["d1", "d2", "d3"]) {
+        let device = json!(rig.store.device(name).unwrap());
+        assert_eq!(
+            [&event["mac"], &event["expires"]],
+            [&device["mac"], &device["expires"]]
+        );
+    }
+    assert_eq!(events[2]["mac"], "03:03:03:03:03:03");
+    assert!(events[0]["expires"].as_i64() > events[1]["expires"].as_i64());
 }

@@ -1,26 +1,24 @@
-//! The operator's page in Chromium, driven over WebDriver.
+//! Chromium, driven over WebDriver.
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use planecrypt_fleet::Client;
-use planecrypt_fleet::store::{Location, NewDevice};
 use planecrypt_testkit::{Process, program};
 use serde_json::{Value, json};
 
-use crate::rig::{BAD, HOUR, OLD, Rig, device, eventually, free_ports, honest};
-use crate::served::Served;
+use crate::rig::{eventually, free_ports};
 
-const MARKUP: &str = "<img src=x onerror=\"document.title='run'\"> & co";
-
-struct Browser {
+pub struct Browser {
     client: Client,
     session: String,
     _driver: Process,
 }
 
 impl Browser {
-    fn start() -> Option<Self> {
+    /// A browser with a desktop's screen, or a phone's. It reaches only `host`, and takes that
+    /// host's certificate on trust.
+    pub fn start(host: &str, is_phone: bool) -> Option<Self> {
         let port = free_ports();
         let mut command = Command::new(program("chromedriver")?);
         let driver = Process::spawn(command.arg(format!("--port={port}")).stdout(Stdio::null()));
@@ -41,10 +39,16 @@ impl Browser {
             "--disable-dev-shm-usage",
             "--disable-background-networking",
             "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            &format!("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {host}"),
             "--window-size=1400,1000",
         ];
-        let wanted = json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": { "args": args } } } });
+        let mut options = json!({ "args": args });
+        if is_phone {
+            options["mobileEmulation"] =
+                json!({ "deviceMetrics": { "width": 360, "height": 640 } });
+        }
+        let wanted = json!({ "acceptInsecureCerts": true, "goog:chromeOptions": options });
+        let wanted = json!({ "capabilities": { "alwaysMatch": wanted } });
         browser.session = format!(
             "/session/{}",
             browser.post("", wanted).unwrap()["sessionId"]
@@ -54,7 +58,7 @@ impl Browser {
         Some(browser)
     }
 
-    fn post(&self, path: &str, body: Value) -> Result<Value, Value> {
+    pub fn post(&self, path: &str, body: Value) -> Result<Value, Value> {
         let (status, answer) = self
             .client
             .send(
@@ -67,7 +71,7 @@ impl Browser {
         if status == 200 { Ok(value) } else { Err(value) }
     }
 
-    /// Acts on an element, again if a refresh has just replaced it.
+    /// Acts on an element, as soon as it is there.
     fn act(&self, selector: &str, action: &str, body: Value) {
         eventually(&format!("{selector} takes a {action}"), || {
             let found = self.post(
@@ -89,78 +93,72 @@ impl Browser {
         });
     }
 
-    fn click(&self, selector: &str) {
+    pub fn click(&self, selector: &str) {
         self.act(selector, "click", json!({}));
     }
 
-    fn type_in(&self, selector: &str, text: &str) {
+    pub fn type_in(&self, selector: &str, text: &str) {
         self.act(selector, "value", json!({ "text": text }));
     }
 
-    /// Waits until the visible elements that match `selector` have these texts.
-    fn shows(&self, selector: &str, texts: &[&str]) {
-        let script = "return [...document.querySelectorAll(arguments[0])]
-            .filter((node) => node.checkVisibility()).map((node) => node.textContent)";
-        eventually(&format!("{selector} shows {texts:?}"), || {
-            self.post(
-                "/execute/sync",
-                json!({ "script": script, "args": [selector] }),
-            )
-            .unwrap()
-                == json!(texts)
-        });
+    pub fn open(&self, url: &str) {
+        self.post("/url", json!({ "url": url })).unwrap();
     }
+
+    /// Goes `back` or `forward`, or does a `refresh`.
+    pub fn navigate(&self, how: &str) {
+        self.post(&format!("/{how}"), json!({})).unwrap();
+    }
+
+    pub fn evaluate(&self, expression: &str) -> Value {
+        let body = json!({ "script": format!("return {expression}"), "args": [] });
+        self.post("/execute/sync", body).unwrap()
+    }
+
+    /// Waits until `expression` has this value.
+    #[track_caller]
+    pub fn finds(&self, expression: &str, wanted: Value) {
+        let (start, what) = (Instant::now(), format!("{expression} is not {wanted}"));
+        loop {
+            let found = self.evaluate(expression);
+            if found == wanted {
+                return;
+            }
+            assert!(
+                start.elapsed() < Duration::from_secs(120),
+                "{what}, but {found}"
+            );
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+
+    /// Waits until the visible elements that match `selector` have these texts.
+    #[track_caller]
+    pub fn shows(&self, selector: &str, texts: &[&str]) {
+        self.finds(&visible_texts(selector), json!(texts));
+    }
+
+    /// Waits until they hold `part` somewhere.
+    #[track_caller]
+    pub fn says(&self, selector: &str, part: &str) {
+        let (texts, quoted) = (visible_texts(selector), json!(part));
+        self.finds(
+            &format!("{texts}.join().includes({quoted}) || {texts}"),
+            json!(true),
+        );
+    }
+}
+
+fn visible_texts(selector: &str) -> String {
+    format!(
+        "[...document.querySelectorAll({})]
+            .filter((node) => node.checkVisibility()).map((node) => node.textContent)",
+        json!(selector)
+    )
 }
 
 impl Drop for Browser {
     fn drop(&mut self) {
         let _ = self.client.send("DELETE", &self.session, Vec::new());
     }
-}
-
-#[test]
-fn the_page_shows_the_fleet_and_finds_a_device() {
-    let Some(browser) = Browser::start() else {
-        return;
-    };
-    let dir = tempfile::tempdir().unwrap();
-    let mut rig = Rig::new(Location::sqlite(dir.path()));
-    let last = NewDevice {
-        name: MARKUP.into(),
-        ..device(22)
-    };
-    rig.store
-        .add((5..22).map(device).chain([last]).map(Ok), HOUR, |_| Ok(()))
-        .unwrap();
-    rig.round(None, honest(&[(1, OLD), (2, BAD), (22, OLD)]));
-    let served = Served::start(&rig.location, |_| {});
-    let names = "#devices .link";
-
-    browser.post("/url", json!({ "url": served.url })).unwrap();
-    browser.type_in("#token", "wrong\n");
-    browser.shows("#problem", &["The controller does not accept that token."]);
-    browser.type_in("#token", &format!("{}\n", *rig.store.api_token().unwrap()));
-    browser.shows("#tiles b", &["2", "1", "19", "0"]);
-    browser.click("#next:enabled");
-    browser.shows(names, &["d21", MARKUP]);
-    browser.click("#tiles .failed");
-    browser.shows(names, &["d2"]);
-    browser.click("#tiles .failed");
-    browser.type_in("#search", "> & CO");
-    browser.shows(names, &[MARKUP]);
-
-    browser.click(names);
-    browser.shows("#name", &[MARKUP]);
-    browser.click("#attest-one");
-    browser.shows("#ordered", &["A round has been ordered."]);
-    assert_eq!(rig.store.round(2).unwrap().device.as_deref(), Some(MARKUP));
-    rig.store.revoke(MARKUP).unwrap();
-    browser.shows("#history .state", &["revoked", "trusted"]);
-    browser.shows("img", &[]);
-
-    drop(served);
-    browser.shows(
-        ".stale #problem",
-        &["The controller does not answer. What is shown may be out of date."],
-    );
 }

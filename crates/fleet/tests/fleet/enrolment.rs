@@ -48,6 +48,13 @@ pub fn enrol_rotate_and_revoke(location: Location) {
     );
     assert_eq!(served.attest("web", &dir), Trusted);
 
+    // It goes on calling by its first name, even when another device has that.
+    served.store.rename("web", "moved").unwrap();
+    served.add("web", keeper.measure().unwrap(), HOUR);
+    assert!(!renew(&dir).unwrap());
+    served.store.remove("web").unwrap();
+    served.store.rename("moved", "web").unwrap();
+
     copy_dir(&dir, &thief);
     assert!(!renew(&dir).unwrap());
     served.store.rotate(&Selection::default()).unwrap();
@@ -244,6 +251,15 @@ fn the_operators_own_certificates_admit_the_device_that_they_name() {
         "a certificate fetches a key once"
     );
     assert_eq!(served.attest("web.site.test", &path("a")), Trusted);
+
+    served.store.rename("web.site.test", "moved").unwrap();
+    served.add("web.site.test", keeper.measure().unwrap(), HOUR);
+    served.store.rotate(&crate::rig::one("moved")).unwrap();
+    assert!(renew(&path("a")).unwrap());
+    assert_eq!(served.attest("moved", &path("a")), Trusted);
+    assert!(!served.store.device("web.site.test").unwrap().enrolled);
+    served.store.remove("web.site.test").unwrap();
+    served.store.rename("moved", "web.site.test").unwrap();
 
     served.store.readmit("web.site.test", HOUR).unwrap();
     let leaked = Admission::Certificate {

@@ -1,14 +1,20 @@
 //! The controller, its store and its ports, in one process.
 
+mod access;
 mod api;
+mod backups;
 mod browser;
 mod cable;
 mod enrolment;
 mod https;
 mod import;
+mod operations;
+mod page;
 mod postgres;
+mod postgres_server;
 mod prover;
 mod rig;
+mod rollouts;
 mod rounds;
 #[cfg(feature = "fuzzing")]
 mod seeds;

@@ -1,139 +1,30 @@
 //! The store on a PostgreSQL server of the test's own.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, chown};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
+use planecrypt_fleet::State::Revoked;
 use planecrypt_fleet::store::{Location, Store};
-use planecrypt_testkit::{Process, program};
+use serde_json::{Value, json};
 
-use crate::rig::{HOUR, Rig, device, eventually, free_ports};
-use crate::rounds::SCENARIOS;
-
-/// PostgreSQL will not run as root.
-const NOBODY: u32 = 65534;
-
-struct Server {
-    process: Process,
-    port: u16,
-    dir: tempfile::TempDir,
-}
-
-impl Server {
-    fn start() -> Option<Self> {
-        // Debian keeps the server's programs off the PATH.
-        let versions = fs::read_dir("/usr/lib/postgresql")
-            .into_iter()
-            .flatten()
-            .flatten();
-        let packaged = versions
-            .map(|version| version.path().join("bin/initdb"))
-            .filter(|path| path.exists())
-            .max();
-        let initdb = packaged.or_else(|| program("initdb"))?;
-        let dir = tempfile::tempdir().unwrap();
-        let as_root = dir.path().metadata().unwrap().uid() == 0;
-        let hand_over =
-            |path: &Path| as_root.then(|| chown(path, Some(NOBODY), Some(NOBODY)).unwrap());
-        let command = |program: PathBuf| {
-            let mut command = Command::new(program);
-            command
-                .current_dir(dir.path())
-                .args(["-D", "data"])
-                .stdout(Stdio::null())
-                .stderr(Stdio::null());
-            if as_root {
-                command.uid(NOBODY).gid(NOBODY);
-            }
-            command
-        };
-        hand_over(dir.path());
-        let options = [
-            "--no-sync",
-            "--no-locale",
-            "-E",
-            "UTF8",
-            "-A",
-            "trust",
-            "-U",
-            "test",
-        ];
-        assert!(
-            command(initdb.clone())
-                .args(options)
-                .status()
-                .unwrap()
-                .success()
-        );
-
-        let tls = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        for (name, pem) in [
-            ("server.crt", tls.cert.pem()),
-            ("server.key", tls.signing_key.serialize_pem()),
-        ] {
-            let path = dir.path().join("data").join(name);
-            fs::write(&path, pem).unwrap();
-            fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600))
-                .unwrap();
-            hand_over(&path);
-        }
-        let port = free_ports();
-        let options = [
-            "-F",
-            "-l",
-            "-k",
-            "",
-            "-h",
-            "127.0.0.1",
-            "-p",
-            &port.to_string(),
-        ];
-        let process = Process::spawn(command(initdb.with_file_name("postgres")).args(options));
-        let server = Self { process, port, dir };
-        eventually("PostgreSQL listens", || server.admin().is_ok());
-        Some(server)
-    }
-
-    fn url(&self) -> String {
-        format!("postgres://test@127.0.0.1:{}/postgres", self.port)
-    }
-
-    fn admin(&self) -> Result<postgres::Client, postgres::Error> {
-        postgres::Client::connect(&self.url(), postgres::NoTls)
-    }
-
-    /// An empty schema.
-    fn location(&self, name: &str) -> Location {
-        self.admin()
-            .unwrap()
-            .batch_execute(&format!("CREATE SCHEMA {name}"))
-            .unwrap();
-        Location {
-            dir: self.dir.path().join(name),
-            database: Some(format!("{}?options=-csearch_path%3D{name}", self.url())),
-            database_ca: None,
-        }
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // Unlike a kill, this also ends its children and frees its shared memory.
-        self.process.signal(libc::SIGQUIT);
-        let _ = self.process.0.wait();
-    }
-}
+use crate::postgres_server::Server;
+use crate::rig::{HOUR, Rig, copy_dir, device, error, eventually};
+use crate::{access, backups, operations, rollouts, rounds};
 
 #[test]
 fn postgresql_holds_a_fleet_for_several_controllers() {
     let Some(server) = Server::start() else {
         return;
     };
-    for (name, scenario) in SCENARIOS {
+    let lists = [
+        rounds::SCENARIOS,
+        rollouts::SCENARIOS,
+        operations::SCENARIOS,
+        access::SCENARIOS,
+    ];
+    for (number, (name, scenario)) in lists.concat().into_iter().enumerate() {
         println!("{name}");
-        scenario(&mut Rig::new(server.location(name)));
+        scenario(&mut Rig::new(server.location(&format!("scenario{number}"))));
     }
     let location = server.location("served");
     crate::enrolment::enrol_rotate_and_revoke(location.clone());
@@ -195,4 +86,86 @@ fn postgresql_holds_a_fleet_for_several_controllers() {
     };
     assert!(with_ca(server.dir.path().join("data/server.crt")).is_ok());
     assert!(with_ca(rig.location.ca_path()).is_err());
+}
+
+#[test]
+fn a_fleet_moves_in_and_out_and_that_of_the_first_release_opens_whole() {
+    let Some(server) = Server::start() else {
+        return;
+    };
+    let back = Location::sqlite(server.dir.path().join("back"));
+    backups::a_fleet_moves_whole(vec![server.location("moved"), back]);
+
+    let fixture =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../cli/tests/fleet/fixtures/v1-postgresql");
+    let read = |name: &str| fs::read_to_string(fixture.join(name)).unwrap();
+    server
+        .admin()
+        .unwrap()
+        .batch_execute(&read("fleet/fleet.sql"))
+        .unwrap();
+    let socket = server.dir.path().display().to_string().replace('/', "%2F");
+    let location = Location {
+        database: Some(server.url().replace("127.0.0.1", &socket)),
+        ..Location::sqlite(server.dir.path().join("released"))
+    };
+    copy_dir(&fixture.join("fleet"), &location.dir);
+    let (mut store, mut table) = (Store::open(&location).unwrap(), Vec::new());
+    planecrypt_fleet::export_table(&mut store, "default", &mut table).unwrap();
+    assert_eq!(String::from_utf8(table).unwrap(), read("table.json"));
+    assert_eq!(*store.api_token().unwrap(), read("token.txt").trim());
+    assert_eq!(read("devices.json").lines().count(), 8);
+    for line in read("devices.json").lines() {
+        let then: Value = serde_json::from_str(line).unwrap();
+        let device = store
+            .device(then["device"]["id"].as_str().unwrap())
+            .unwrap();
+        assert_eq!(
+            json!(store.history(Some(&device), 99).unwrap()),
+            then["history"]
+        );
+        // Trust runs out, and these go with it.
+        let fleeting = ["state", "since", "expires", "outdated"];
+        for (field, value) in then["device"].as_object().unwrap() {
+            let may_differ = then["device"]["state"] == "trusted" && fleeting.contains(&&**field);
+            assert!(
+                may_differ || json!(device)[field] == *value,
+                "{field} of {device:?}"
+            );
+        }
+    }
+    assert_eq!(store.rollouts().unwrap()[0].updated, 0);
+    store.remove("enrolled").unwrap();
+    assert_eq!(store.order(None, None).unwrap(), [3]);
+}
+
+#[test]
+fn a_store_follows_the_writer_through_a_failover() {
+    let Some(mut first) = Server::start() else {
+        return;
+    };
+    let second = first.standby();
+    let hosts = format!("127.0.0.1:{},127.0.0.1:{}", first.port, second.port);
+    let mut rig = Rig::new(Location {
+        database: Some(format!("postgres://test@{hosts}/postgres")),
+        ..Location::sqlite(first.dir.path().join("fleet"))
+    });
+    let mut reader = rig.open();
+    eventually("the standby has the fleet", || {
+        let count = second.admin().unwrap().query("SELECT 1 FROM verdicts", &[]);
+        count.is_ok_and(|rows| rows.len() == 4)
+    });
+
+    // The old writer comes back as a standby, and is still the first in the URL.
+    first.stop(libc::SIGINT);
+    fs::write(first.dir.path().join("data/standby.signal"), "").unwrap();
+    first.boot();
+    assert!(reader.device("d1").unwrap().enrolled);
+    assert!(error(rig.store.revoke("d1")).contains("read-only"));
+
+    second.run("pg_ctl", "promote --wait");
+    rig.store.revoke("d1").unwrap();
+    eventually("a reader follows too", || {
+        reader.device("d1").unwrap().state == Revoked
+    });
 }

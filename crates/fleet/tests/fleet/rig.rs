@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use planecrypt_engine::attest::{Credential, Mode};
-use planecrypt_fleet::store::{Location, NewDevice, Store};
+use planecrypt_fleet::store::{Location, NewDevice, Selection, Store};
 use planecrypt_fleet::{
     Controller, DEFAULT_VERIFIER, Hex, Link, Measurement, Policy, Port, State, Stop,
 };
@@ -18,6 +18,37 @@ pub const OLD: Measurement = Hex([1; 32]);
 pub const NEW: Measurement = Hex([2; 32]);
 pub const BAD: Measurement = Hex([3; 32]);
 pub const HOUR: Duration = Duration::from_secs(3600);
+
+pub type Scenario = (&'static str, fn(&mut Rig));
+
+pub const ALL_OLD: [(u8, Measurement); 4] = [(1, OLD), (2, OLD), (3, OLD), (4, OLD)];
+
+/// Makes a test on SQLite of each function, and a list of them for the test on PostgreSQL.
+macro_rules! scenarios {
+    ($(fn $name:ident($rig:ident) $body:block)*) => {
+        pub const SCENARIOS: &[Scenario] = &[$((stringify!($name), $name)),*];
+        $(fn $name($rig: &mut Rig) $body)*
+        mod sqlite {
+            $(#[test]
+            fn $name() {
+                let dir = tempfile::tempdir().unwrap();
+                super::$name(&mut super::Rig::new(planecrypt_fleet::store::Location::sqlite(dir.path())));
+            })*
+        }
+    };
+}
+pub(crate) use scenarios;
+
+pub fn one(device: &str) -> Selection {
+    Selection {
+        device: Some(device.into()),
+        ..Selection::default()
+    }
+}
+
+pub fn error<T>(result: anyhow::Result<T>) -> String {
+    format!("{:#}", result.err().expect("it is refused"))
+}
 
 /// Device `n` is named `dn`, and its id and key are all bytes `n`.
 pub fn device(n: u8) -> NewDevice {
@@ -62,7 +93,6 @@ pub fn honest(devices: &[(u8, Measurement)]) -> impl FnMut(Request) -> Vec<Vec<u
 struct Script<F> {
     network: F,
     queue: Vec<Vec<u8>>,
-    requests: Vec<Request>,
     /// If it is set, a frame arrives only when the controller has waited for one in vain, and this
     /// says whether one has just done so.
     trickle: Option<bool>,
@@ -80,7 +110,6 @@ impl<F: FnMut(Request) -> Vec<Vec<u8>> + Send> Port for ScriptedPort<F> {
         for frame in frames {
             assert_eq!(Op::of(frame), Ok(Op::Start));
             let request = Request::parse(frame).unwrap();
-            script.requests.push(request);
             script.queue.extend((script.network)(request));
         }
     }
@@ -114,6 +143,7 @@ pub struct Rig {
     pub verifier: &'static str,
     /// Whether reports come one by one, each as the controller's patience runs out.
     pub slow: bool,
+    pub outlive_silence: bool,
 }
 
 impl Rig {
@@ -134,6 +164,7 @@ impl Rig {
             policy,
             verifier: DEFAULT_VERIFIER,
             slow: false,
+            outlive_silence: false,
         }
     }
 
@@ -157,22 +188,47 @@ impl Rig {
         count: usize,
         network: impl FnMut(Request) -> Vec<Vec<u8>> + Send + 'static,
     ) -> Vec<Request> {
-        let port = Arc::new(ScriptedPort(Mutex::new(Script {
-            network,
-            queue: Vec::new(),
-            requests: Vec::new(),
-            trickle: self.slow.then_some(false),
-        })));
-        let (store, policy) = (self.open(), self.policy.clone());
-        let mut controller =
-            Controller::new(store, self.verifier, port.clone(), Link::Verifier, policy).unwrap();
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let (sent, mut network) = (requests.clone(), network);
+        let mut controller = self.controller(move |request| {
+            sent.lock().unwrap().push(request);
+            network(request)
+        });
         for _ in 0..count {
             controller
                 .next_round(&Stop::default())
                 .unwrap()
                 .expect("an order was waiting");
         }
-        std::mem::take(&mut port.0.lock().unwrap().requests)
+        std::mem::take(&mut requests.lock().unwrap())
+    }
+
+    pub fn controller(
+        &self,
+        network: impl FnMut(Request) -> Vec<Vec<u8>> + Send + 'static,
+    ) -> Controller {
+        let port = Arc::new(ScriptedPort(Mutex::new(Script {
+            network,
+            queue: Vec::new(),
+            trickle: self.slow.then_some(false),
+        })));
+        let (store, policy) = (self.open(), self.policy.clone());
+        let controller = Controller::new(store, self.verifier, port, Link::Verifier, policy);
+        controller.unwrap().outlive_silence(self.outlive_silence)
+    }
+
+    /// Changes the store behind the program's back.
+    pub fn sql(&self, sql: &str) {
+        if let Some(url) = &self.location.database {
+            let mut client = postgres::Client::connect(url, postgres::NoTls).unwrap();
+            return client.batch_execute(sql).unwrap();
+        }
+        let sqlite = rusqlite::Connection::open(self.location.dir.join("fleet.db"));
+        sqlite.unwrap().execute_batch(sql).unwrap();
+    }
+
+    pub fn reason(&mut self, name: &str) -> &'static str {
+        self.store.device(name).unwrap().reason.unwrap_or_default()
     }
 
     /// How many devices are in a verifier's table.

@@ -5,33 +5,10 @@ use std::time::Duration;
 use planecrypt_engine::attest::Mode;
 use planecrypt_fleet::State::{Failed, Revoked, Silent, Trusted};
 use planecrypt_fleet::prover::Simulation;
-use planecrypt_fleet::store::{Location, Search, Selection};
+use planecrypt_fleet::store::{Search, Selection};
 use planecrypt_wire::attest::{Challenge, Op};
 
 use crate::rig::*;
-
-const ALL_OLD: [(u8, planecrypt_fleet::Measurement); 4] = [(1, OLD), (2, OLD), (3, OLD), (4, OLD)];
-
-macro_rules! scenarios {
-    ($(fn $name:ident($rig:ident) $body:block)*) => {
-        pub const SCENARIOS: &[(&str, fn(&mut Rig))] = &[$((stringify!($name), $name)),*];
-        $(fn $name($rig: &mut Rig) $body)*
-        mod sqlite {
-            $(#[test]
-            fn $name() {
-                let dir = tempfile::tempdir().unwrap();
-                super::$name(&mut super::Rig::new(super::Location::sqlite(dir.path())));
-            })*
-        }
-    };
-}
-
-fn one(device: &str) -> Selection {
-    Selection {
-        device: Some(device.into()),
-        ..Selection::default()
-    }
-}
 
 scenarios! {
     fn each_state_has_its_cause(rig) {

@@ -8,11 +8,7 @@ use planecrypt_engine::attest::Mode;
 use planecrypt_fleet::Refusal;
 use planecrypt_fleet::store::{Location, NewDevice, Store};
 
-use crate::rig::{HOUR, OLD, Rig, device};
-
-fn error<T>(result: anyhow::Result<T>) -> String {
-    format!("{:#}", result.err().unwrap())
-}
+use crate::rig::{HOUR, OLD, Rig, device, error};
 
 fn holds(file: &Path, bytes: &[u8]) -> bool {
     let content = fs::read(file).unwrap();

@@ -37,7 +37,7 @@ fn widen(snap_len: u32) -> Option<u32> {
 }
 
 fn has_note(header: &pcap::Header) -> bool {
-    header.reserved & MARK_BITS == MARK && header.link == ETHERNET.into()
+    header.reserved & MARK_BITS == MARK && header.link == u32::from(ETHERNET)
 }
 
 pub fn add_to_header(header: &mut pcap::Header) {

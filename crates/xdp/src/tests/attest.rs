@@ -128,6 +128,15 @@ fn proofs_are_verified_on_the_wire_at_every_length_while_the_table_changes() {
 }
 
 #[test]
+fn a_row_without_a_credential_removes_its_device() {
+    let words = serde_json::json!({"key": vec![1; 8], "mask": vec![0; 8]});
+    let [one, two] = [1, 2].map(|device| hex::encode(id(device)));
+    let rows = serde_json::json!([{"id": one, "current": words}, {"id": two, "current": words}, {"id": one}]);
+    let page = serde_json::json!({"version": 1, "devices": rows}).to_string();
+    assert_eq!(DeviceTable::parse(page.as_bytes()).unwrap().len(), 1);
+}
+
+#[test]
 fn a_bad_table_is_refused_without_quoting_it() {
     for (text, cause) in [
         (r#"{"version": 2, "devices": []}"#, "version 2"),

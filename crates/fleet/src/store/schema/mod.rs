@@ -1,18 +1,26 @@
 //! The schema's version, and the way from an older one to ours.
 //!
-//! A released script never changes. A change to the schema is one more script.
+//! A released script never changes. A change to the schema is one more script. Every table's first
+//! column is unique, because a copy of the store pages by it.
 
 use anyhow::{Result, ensure};
 
 use super::sql::{Db, params};
 
 /// Each script takes the schema from the version that is its index to the next.
-pub const SCRIPTS: &[&str] = &[include_str!("1.sql")];
+pub const SCRIPTS: &[&str] = &[include_str!("1.sql"), include_str!("2.sql")];
 
 /// 0 if the database holds no fleet.
 pub fn version(db: &mut Db) -> Result<usize> {
     let version: Option<i64> = db.scalar("SELECT MAX(version) FROM planecrypt_schema", &[])?;
     Ok(version.unwrap_or(0).try_into()?)
+}
+
+/// Makes the tables of a new store. The caller holds a transaction.
+pub fn create(db: &mut Db) -> Result<()> {
+    db.batch("CREATE TABLE IF NOT EXISTS planecrypt_schema (version BIGINT NOT NULL)")?;
+    ensure!(version(db)? == 0, "this store already holds a fleet");
+    migrate(db, SCRIPTS)
 }
 
 fn known_version(db: &mut Db, scripts: &[&str]) -> Result<usize> {

@@ -107,6 +107,25 @@ impl Db {
         Ok(())
     }
 
+    /// Inserts rows in their order, in one round trip, and counts those that repeat no unique value.
+    pub fn insert(&mut self, table: &str, columns: &str, rows: &[Vec<Param>]) -> Result<u64> {
+        let Some(first) = rows.first() else {
+            return Ok(0);
+        };
+        rows.iter().try_for_each(|row| check(row))?;
+        let places = Vec::from_iter((1..=first.len()).map(|n| format!("${n}"))).join(", ");
+        let sql = |rows| format!("INSERT INTO {table} ({columns}) {rows} ON CONFLICT DO NOTHING");
+        match self {
+            Self::Sqlite(sqlite) => {
+                let sql = sql(format!("VALUES ({places})"));
+                rows.iter().map(|row| sqlite.execute(&sql, row)).sum()
+            }
+            Self::Postgres(postgres) => {
+                postgres.execute_by_column(&sql(format!("SELECT * FROM unnest({places})")), rows)
+            }
+        }
+    }
+
     /// The operator that matches a pattern whatever the letter case.
     pub fn like_any_case(&self) -> &'static str {
         match self {
@@ -174,6 +193,23 @@ impl Db {
             Self::Sqlite(sqlite) => sqlite.batch("BEGIN IMMEDIATE"),
             Self::Postgres(postgres) => postgres.begin(),
         };
+        self.finish(begun, body)
+    }
+
+    /// Runs `body`, which only reads, on the store as it is at one moment. Writers go on.
+    pub fn snapshot<T>(&mut self, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let begun = match self {
+            Self::Sqlite(sqlite) => sqlite.batch("BEGIN"),
+            Self::Postgres(postgres) => postgres.begin_snapshot(),
+        };
+        self.finish(begun, body)
+    }
+
+    fn finish<T>(
+        &mut self,
+        begun: Result<()>,
+        body: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let result = begun.and_then(|()| {
             let value = body(self)?;
             self.batch("COMMIT")?;

@@ -1,14 +1,14 @@
-//! A connection to a PostgreSQL server, which outlasts the server's restarts.
+//! A connection to a PostgreSQL server, which outlasts restarts and follows a failover.
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use postgres::config::SslMode;
+use postgres::config::{SslMode, TargetSessionAttrs};
 use postgres::error::{Severity, SqlState};
 use postgres::types::{ToSql, Type};
-use postgres::{Client, Config, Statement};
+use postgres::{Client, Config, NoTls, SimpleQueryMessage, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::url::Target;
@@ -17,11 +17,15 @@ use crate::tls;
 
 /// Names the advisory lock that writers take.
 const WRITER_LOCK: i64 = i64::from_be_bytes(*b"plncrypt");
+/// How long a reader stays with a server before it asks again whether that is the writer.
+const ROLE_CHECK: Duration = Duration::from_secs(2);
 
 pub struct Postgres {
     config: Config,
     tls: MakeRustlsConnect,
     session: Session,
+    /// When the session was last checked for being with the writer.
+    checked: Instant,
     lock_wait: Duration,
     /// While it is set, a lost connection is not replaced: that would split the transaction.
     pub in_transaction: bool,
@@ -36,14 +40,17 @@ type Values<'a> = Vec<&'a (dyn ToSql + Sync)>;
 
 impl Session {
     fn open(config: &Config, tls: &MakeRustlsConnect) -> Result<Self> {
-        let failure = match config.get_ssl_mode() {
-            SslMode::Require => {
-                "cannot connect to PostgreSQL over TLS (see --database-ca and sslmode)"
-            }
-            _ => "cannot connect to PostgreSQL",
+        let client = match config.get_ssl_mode() {
+            SslMode::Require => config
+                .connect(tls.clone())
+                .context("cannot connect to PostgreSQL over TLS (see --database-ca and sslmode)"),
+            // The TLS connector wants a host name even if it is not used, and a socket has none.
+            _ => config
+                .connect(NoTls)
+                .context("cannot connect to PostgreSQL"),
         };
         Ok(Self {
-            client: config.connect(tls.clone()).context(failure)?,
+            client: client?,
             statements: HashMap::new(),
         })
     }
@@ -61,12 +68,22 @@ impl Session {
             }
         });
         let (values, types): (Values, Vec<_>) = typed.unzip();
+        Ok((self.statement(sql, &types)?, values))
+    }
+
+    fn statement(&mut self, sql: &str, types: &[Type]) -> Result<Statement, postgres::Error> {
         if let Some(statement) = self.statements.get(sql) {
-            return Ok((statement.clone(), values));
+            return Ok(statement.clone());
         }
-        let statement = self.client.prepare_typed(sql, &types)?;
+        let statement = self.client.prepare_typed(sql, types)?;
         self.statements.insert(sql.to_owned(), statement.clone());
-        Ok((statement, values))
+        Ok(statement)
+    }
+
+    fn reads_only(&mut self) -> Result<bool, postgres::Error> {
+        let answer = self.client.simple_query("SHOW transaction_read_only")?;
+        let is_on = |it: &_| matches!(it, SimpleQueryMessage::Row(row) if row.get(0) == Some("on"));
+        Ok(answer.iter().any(is_on))
     }
 }
 
@@ -79,17 +96,40 @@ impl Postgres {
             rustls::RootCertStore::empty()
         };
         let tls = MakeRustlsConnect::new(tls::client(roots, None)?);
-        Ok(Self {
+        let mut postgres = Self {
             session: Session::open(&target.config, &tls)?,
+            checked: Instant::now(),
             config: target.config,
             tls,
             lock_wait,
             in_transaction: false,
-        })
+        };
+        postgres.follow_writer()?;
+        Ok(postgres)
+    }
+
+    /// Replaces a session that is lost, or whose server only reads. If no server of the URL takes
+    /// writes, one that reads still serves the readers.
+    fn follow_writer(&mut self) -> Result<()> {
+        let reads_only = self.session.reads_only().or_else(|_| {
+            self.session = Session::open(&self.config, &self.tls)?;
+            self.session.reads_only().context("PostgreSQL")
+        })?;
+        if reads_only && self.config.get_target_session_attrs() != TargetSessionAttrs::ReadOnly {
+            let mut config = self.config.clone();
+            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+            if let Ok(session) = Session::open(&config, &self.tls) {
+                self.session = session;
+            }
+        }
+        self.checked = Instant::now();
+        Ok(())
     }
 
     /// Starts a transaction that no other writer runs beside.
     pub fn begin(&mut self) -> Result<()> {
+        self.follow_writer()?;
+        self.in_transaction = true;
         // At a higher isolation level, the snapshot would date from before the wait for the lock.
         // A writer whose host has died must not hold the lock until TCP notices. A commit must be
         // on disk, and a stricter setting of the operator's stays.
@@ -101,9 +141,13 @@ impl Postgres {
                  WHERE current_setting('synchronous_commit') = 'off';
              SELECT pg_advisory_xact_lock({WRITER_LOCK})",
             self.lock_wait.as_millis()
-        ))?;
+        ))
+    }
+
+    pub fn begin_snapshot(&mut self) -> Result<()> {
+        self.follow_writer()?;
         self.in_transaction = true;
-        Ok(())
+        self.batch("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
     }
 
     pub fn batch(&mut self, sql: &str) -> Result<()> {
@@ -113,6 +157,31 @@ impl Postgres {
     pub fn execute(&mut self, sql: &str, params: &[Param]) -> Result<u64> {
         self.attempt(|session| {
             let (statement, values) = session.prepare(sql, params)?;
+            session.client.execute(&statement, &values)
+        })
+    }
+
+    /// Runs a statement whose parameters are arrays: the columns of `rows`.
+    pub fn execute_by_column(&mut self, sql: &str, rows: &[Vec<Param>]) -> Result<u64> {
+        macro_rules! array {
+            ($variant:ident, $place:expr) => {
+                Box::new(Vec::from_iter(rows.iter().map(|row| match row[$place] {
+                    Param::$variant(value) => value,
+                    _ => unreachable!("a column has one type"),
+                })))
+            };
+        }
+        let column = |(place, first): (usize, &Param)| -> (Box<dyn ToSql + Sync + '_>, _) {
+            match first {
+                Param::Int(_) => (array!(Int, place), Type::INT8_ARRAY),
+                Param::Text(_) => (array!(Text, place), Type::TEXT_ARRAY),
+                Param::Blob(_) => (array!(Blob, place), Type::BYTEA_ARRAY),
+            }
+        };
+        let (columns, types): (Vec<_>, Vec<_>) = rows[0].iter().enumerate().map(column).unzip();
+        let values: Values = columns.iter().map(|it| &**it as _).collect();
+        self.attempt(|session| {
+            let statement = session.statement(sql, &types)?;
             session.client.execute(&statement, &values)
         })
     }
@@ -133,9 +202,13 @@ impl Postgres {
         let is_lost = |error: &postgres::Error| {
             error.as_db_error().and_then(|it| it.parsed_severity()) != Some(Severity::Error)
         };
+        if !self.in_transaction && self.checked.elapsed() > ROLE_CHECK {
+            self.follow_writer()?;
+        }
         let mut result = work(&mut self.session);
         if !self.in_transaction && result.as_ref().is_err_and(is_lost) {
             self.session = Session::open(&self.config, &self.tls)?;
+            self.follow_writer()?;
             result = work(&mut self.session);
         }
         result.map_err(|error| match error.code() {

@@ -11,6 +11,7 @@ use rusqlite::types::Assign;
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
 use super::{Param, Row, busy};
+use crate::model::Refusal;
 
 /// In WAL mode, only `FULL` makes a commit outlast a power cut. Only `secure_delete = ON` wipes a
 /// destroyed key from every freed page.
@@ -50,7 +51,33 @@ impl Sqlite {
     }
 
     pub fn open(path: &Path, lock_wait: Duration) -> Result<Self> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let sqlite = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE, lock_wait)?;
+        sqlite.batch(PRAGMAS)?;
+        Ok(sqlite)
+    }
+
+    /// Opens a file that must stay as it is.
+    pub fn read_only(path: &Path, lock_wait: Duration) -> Result<Self> {
+        Self::connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY, lock_wait)
+    }
+
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self {
+            connection: Connection::open_in_memory()?,
+            path: "memory".into(),
+        })
+    }
+
+    /// Whether any other connection has the file open. In WAL mode each holds a shared lock.
+    pub fn is_in_use(path: &Path) -> bool {
+        let sqlite = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE, Duration::ZERO);
+        let locked = sqlite
+            .and_then(|it| it.batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT"));
+        locked.is_err_and(|error| matches!(error.downcast_ref(), Some(Refusal::Busy(_))))
+    }
+
+    fn connect(path: &Path, access: OpenFlags, lock_wait: Duration) -> Result<Self> {
+        let flags = access | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         // A relative name that begins with `file:` would be taken for a URI.
         let connection = Connection::open_with_flags(std::path::absolute(path)?, flags)
             .map_err(|error| explain(path, error))?;
@@ -59,7 +86,6 @@ impl Sqlite {
             path: path.into(),
         };
         sqlite.attempt(|connection| connection.busy_timeout(lock_wait))?;
-        sqlite.batch(PRAGMAS)?;
         Ok(sqlite)
     }
 
