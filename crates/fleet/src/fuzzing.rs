@@ -190,8 +190,9 @@ pub fn api_seeds() -> Vec<Vec<u8>> {
     let confirm = r#""name":"joined","proof":"<proof>","mac":"020000000001""#;
     let seeds = [
         vec!["OGET /page.js".into(), get("/api/v1/fleet")],
+        vec![get("/api/v1/rollouts"), get("/api/v1/audit?after=0")],
         vec![get(
-            "/api/v1/devices?search=k%25&state=silent&verifier=default&after=0&limit=2",
+            "/api/v1/devices?search=k%25&state=silent&verifier=default&after=0&limit=2&place=true",
         )],
         vec![
             get(&format!("/api/v1/devices/{id}")),

@@ -125,6 +125,8 @@ impl Service {
             .map(|webhook| Poster::new(webhook, &mut store))
             .transpose()?;
         let shared = Arc::new(Shared::new(options.location, &controllers));
+        // From the start, an open connection shows `restore` that the store is in use.
+        lock(&shared.idle_stores).push(store);
         let exposed = !options.listen.ip().is_loopback();
         let operator_tls = exposed.then(|| tls::server(&identity, None)).transpose()?;
         let (for_api, for_tls) = (shared.clone(), shared.clone());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::rollouts::{crowding, overflows};
+use super::forecast::{crowding, overflows};
 use super::sql::{Db, Row, params};
 use super::verdicts::change_state;
 use super::verifiers::note_verifier;

@@ -18,6 +18,9 @@ fn contents(store: &mut Store) -> Value {
     };
     let mut table = Vec::new();
     export_table(store, "default", &mut table).unwrap();
+    let mut table: Value = serde_json::from_slice(&table).unwrap();
+    let rows = table["devices"].as_array_mut().unwrap();
+    rows.sort_by_key(|row| row["id"].to_string());
     let mut deeds = store.audit(Some(0), 99).unwrap();
     deeds.retain(|deed| deed.action != "restore");
     json!([
@@ -26,7 +29,7 @@ fn contents(store: &mut Store) -> Value {
         store.summary().unwrap().verifiers,
         store.tokens().unwrap(),
         *store.api_token().unwrap(),
-        serde_json::from_slice::<Value>(&table).unwrap()["devices"],
+        rows,
         deeds,
     ])
 }

@@ -66,8 +66,9 @@ function distance(millis) {
 
 export function time(millis) {
   const datetime = new Date(millis).toISOString();
-  const words = [datetime.slice(0, 10), `${datetime.slice(11, 19)} UTC`, `(${distance(millis)})`];
-  const [day, hour, relative] = words.map((word) => element("span", {}, word));
+  const [day, hour] = [datetime.slice(0, 10), `${datetime.slice(11, 19)} UTC`].map((text) => element("span", {}, text));
+  // A screen reader must not read an alert out again at every tick.
+  const relative = element("span", { "aria-live": "off" }, `(${distance(millis)})`);
   return element("time", { datetime }, day, " ", hour, " ", relative);
 }
 
