@@ -105,3 +105,55 @@ impl Store {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use planecrypt_engine::attest::Mode;
+
+    use crate::model::{Hex, now};
+    use crate::store::{Location, NewDevice, Selection, Store};
+
+    #[test]
+    fn old_events_and_overlaps_are_forgotten_and_the_audit_trail_is_not() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut store = Store::create(&Location::sqlite(dir.path()), Mode::Bound).unwrap();
+        let devices = ["a", "b"].map(|name| {
+            Ok(NewDevice {
+                key: Some(Hex([1; 32]).into()),
+                ..NewDevice::new(name, Hex([1; 32]))
+            })
+        });
+        store.add(devices, Duration::MAX, |_| Ok(())).unwrap();
+        store.order(None, None).unwrap();
+        store
+            .roll_out(&Selection::default(), Hex([2; 32]), Duration::MAX)
+            .unwrap();
+        store
+            .db
+            .batch("UPDATE devices SET previous_until = seq")
+            .unwrap();
+        store.end_rollouts().unwrap();
+        store.forget_overlaps(2).unwrap();
+        let ended = store
+            .db
+            .scalar("SELECT name FROM devices WHERE ended IS NOT NULL", &[]);
+        assert_eq!(ended.unwrap(), Some("b".to_owned()));
+
+        ["a", "b"]
+            .iter()
+            .for_each(|name| store.revoke(name).unwrap());
+        store.prune(now() + 1).unwrap();
+        assert_eq!(store.history(None, 9).unwrap().len(), 1);
+        let actions = store
+            .audit(Some(0), 9)
+            .unwrap()
+            .into_iter()
+            .map(|it| it.action);
+        assert_eq!(
+            Vec::from_iter(actions),
+            ["import", "rollout", "revoke", "revoke"]
+        );
+    }
+}

@@ -178,12 +178,7 @@ fn an_event_carries_the_address_and_the_expiry() {
     let dir = tempfile::tempdir().unwrap();
     let mut rig = Rig::new(Location::sqlite(dir.path()));
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let webhook = Webhook {
-        url: format!("http://{}/", listener.local_addr().unwrap()),
-        token: None,
-        ca: None,
-    };
-    let _served = Served::start(&rig.location, |options| options.webhook = Some(webhook));
+    let _served = serve_with_webhook(&rig, &listener);
     rig.store.roll_out(&one("d2"), BAD, HOUR / 2).unwrap();
     rig.round(None, honest(&[(1, OLD), (2, OLD), (3, BAD)]));
     let events = take_body(accept(&listener), 200).unwrap().1["events"].take();
@@ -196,4 +191,34 @@ fn an_event_carries_the_address_and_the_expiry() {
     }
     assert_eq!(events[2]["mac"], "03:03:03:03:03:03");
     assert!(events[0]["expires"].as_i64() > events[1]["expires"].as_i64());
+}
+
+#[test]
+fn neither_a_lease_from_the_future_nor_an_unwritable_store_keeps_events_back() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut rig = Rig::new(Location::sqlite(dir.path()));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let _served = serve_with_webhook(&rig, &listener);
+    for (name, sql) in [
+        ("d1", "UPDATE fleet SET webhook_lease = 253402300799000"),
+        (
+            "d2",
+            "CREATE TRIGGER no_room BEFORE UPDATE ON fleet BEGIN SELECT RAISE(ABORT, 'full'); END",
+        ),
+        ("d3", ""),
+    ] {
+        rig.sql(sql);
+        rig.store.revoke(name).unwrap();
+        let (_, events) = take_post(accept(&listener), 200).unwrap();
+        assert_eq!(events, [format!("{name} silent revoked")]);
+    }
+}
+
+fn serve_with_webhook(rig: &Rig, listener: &TcpListener) -> Served {
+    let webhook = Webhook {
+        url: format!("http://{}/", listener.local_addr().unwrap()),
+        token: None,
+        ca: None,
+    };
+    Served::start(&rig.location, |options| options.webhook = Some(webhook))
 }

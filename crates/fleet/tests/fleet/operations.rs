@@ -5,9 +5,12 @@ use planecrypt_fleet::State::{self, Failed, Revoked, Silent, Trusted};
 use planecrypt_fleet::export::write_devices;
 use planecrypt_fleet::import::{Defaults, List};
 use planecrypt_fleet::store::{NewDevice, Search};
-use planecrypt_fleet::{Hex, Stop};
+use planecrypt_fleet::{Client, Hex, Stop};
+use serde_json::json;
 
+use crate::api::call;
 use crate::rig::*;
+use crate::served::Served;
 
 /// Leaves a round as a controller does that dies in it, and gives its number.
 fn abandon(rig: &mut Rig, device: Option<&str>) -> i64 {
@@ -152,6 +155,15 @@ scenarios! {
         assert_eq!(found(rig, &uuid[..11]), ["d5"]);
         assert!(found(rig, "12-3e").is_empty() && found(rig, "{").is_empty());
         rig.store.revoke(uuid).unwrap();
+    }
+
+    fn a_page_of_a_search_knows_its_place(rig) {
+        rig.round(None, honest(&ALL_OLD[..1]));
+        let served = Served::start(&rig.location, |_| {});
+        let mut client = Client::new(&served.url, None).unwrap();
+        client.token = Some(rig.store.api_token().unwrap().to_string());
+        let path = "/api/v1/devices?search=d&state=silent&after=3&limit=1&place=true";
+        assert_eq!(call(&client, "GET", path, "").1["place"], json!({ "before": 2, "previous": 2, "hidden": 1 }));
     }
 
     fn an_import_names_its_first_bad_line_in_any_batch(rig) {

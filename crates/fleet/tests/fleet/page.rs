@@ -244,6 +244,12 @@ fn stale_data_looks_stale_wherever_the_operator_is_looking() {
     hangs.store(false, SeqCst);
     browser.shows(".stale, .problem", &[]);
 
+    rig.sql(
+        "CREATE TRIGGER no_room BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'no room'); END;
+        UPDATE verdicts SET expires = 1",
+    );
+    browser.says("#detail-problem", "no room");
+
     browser.click("#close");
     drop(served);
     browser.says(".stale #problem", "The controller does not answer.");
