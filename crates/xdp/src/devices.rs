@@ -41,6 +41,10 @@ impl DeviceTable {
     /// Reads a verifier's table as `planecrypt fleet` exports it: pages of JSON, one after another.
     pub fn parse(text: &[u8]) -> Result<Self, Error> {
         let mut table = Self::default();
+        // The first release exported no page at all for a verifier without devices.
+        if text.is_empty() {
+            return Ok(table);
+        }
         for page in device_table::pages(text) {
             let page = page.map_err(|error| Error::Invalid(error.to_string()))?;
             for row in &page.devices {

@@ -134,6 +134,7 @@ fn a_row_without_a_credential_removes_its_device() {
     let rows = serde_json::json!([{"id": one, "current": words}, {"id": two, "current": words}, {"id": one}]);
     let page = serde_json::json!({"version": 1, "devices": rows}).to_string();
     assert_eq!(DeviceTable::parse(page.as_bytes()).unwrap().len(), 1);
+    assert!(DeviceTable::parse(b"").unwrap().is_empty());
 }
 
 #[test]
