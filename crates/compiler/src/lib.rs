@@ -27,6 +27,7 @@ mod trace;
 pub mod xdp;
 
 pub use ascon::{Ascon, KeyUse, REPLAY_WINDOW, SENDERS};
+pub use emit::attest::ROLLOUT_DEVICES;
 pub use entries::{Entries, Entry, Match};
 pub use error::Error;
 pub use gateway::{BUSY_QUEUE, GATEWAY_SUITES, Role};

@@ -40,6 +40,9 @@ pub struct Description {
     pub program: String,
     /// The name of its target.
     pub target: String,
+    /// The size of a verifier's device table.
+    #[serde(default)]
+    pub devices: Option<usize>,
     /// The ports that it sends frames round by.
     pub recirculation_ports: Vec<u16>,
     /// What each index of its drop counters means.

@@ -26,7 +26,7 @@ const DROP_REASONS: &[&str] = &[
 /// The bytes in `pc_loop_h`.
 const LOOP_LEN: usize = 2;
 /// The devices that can have a previous credential at once, if the table holds that many.
-const ROLLOUT_DEVICES: usize = 4096;
+pub const ROLLOUT_DEVICES: usize = 4096;
 
 pub(crate) fn program(spec: &Spec, mode: AttestMode) -> Result<Program, Error> {
     let devices = spec.device_limit(mode)?;

@@ -6,11 +6,12 @@ use planecrypt_io::keyfile;
 use planecrypt_switch::read_entries;
 use planecrypt_wire::ethernet::Address;
 
+use super::devices::Devices;
 use super::plan::GENERATED_ENTRIES;
 use super::ports::Loops;
 use super::session::{self, Session};
 use super::start::{self, Standing, Start};
-use super::{Deployment, KeyFile, devices};
+use super::{Deployment, KeyFile};
 use crate::schema::names;
 use crate::switch::Witness;
 use crate::{Changed, Error, Switch, keying};
@@ -26,7 +27,7 @@ pub struct Wanted {
     entries: Vec<Entry>,
     /// One for each of the plan's keys.
     secrets: Vec<Secret>,
-    devices: Vec<Entry>,
+    devices: Devices,
     loops: Loops,
 }
 
@@ -40,12 +41,10 @@ pub struct Filled {
 
 impl Deployment {
     pub(super) fn wanted(&self) -> Result<Wanted, Error> {
-        let devices = self.plan.devices.as_ref();
-        let devices = devices.map(|file| devices::entries(&self.folder.program, &self.place(file)));
         Ok(Wanted {
             entries: self.entries()?,
             secrets: self.secrets()?,
-            devices: devices.transpose()?.unwrap_or_default(),
+            devices: self.devices()?,
             loops: self.loops()?,
         })
     }
@@ -107,13 +106,12 @@ impl Deployment {
             entries.clear();
         }
         switch.replace(&tables, &keys, Changed::Reinserted)?;
-        if self.is_verifier() {
-            switch.replace(&devices::TABLES, &devices, Changed::InPlace)?;
-        }
+        // The devices that the switch has taken need their routes, even if it has refused others.
+        let devices = self.is_verifier().then(|| devices.install(switch));
         for (group, ports) in &self.plan.groups {
             switch.set_group(*group, ports)?;
         }
-        switch.install(&entries)?;
+        switch.install(&entries).and(devices.unwrap_or(Ok(())))?;
         Ok(Filled {
             witness,
             loops,
