@@ -142,7 +142,9 @@ fn every_op_from_either_side_at_any_length() {
         for (from, op, length) in [
             (Side::Controller, Op::Start, HEADER_LEN),
             (Side::Controller, Op::Setup, HEADER_LEN - 1),
+            (Side::Controller, Op::Start, HEADER_LEN - 4),
             (Side::Devices, Op::Reply, REPLY_LEN - 1),
+            (Side::Devices, Op::Reply, REPLY_LEN - 4),
             (Side::Devices, Op::Reply, OP),
         ] {
             frame[OP] = op as u8;
@@ -155,6 +157,18 @@ fn every_op_from_either_side_at_any_length() {
         let other = ordinary(&[3; 100]);
         assert_eq!(pair.bench.output(FRONT, &other).bytes, other);
     });
+}
+
+#[test]
+fn a_tofinos_device_tables_have_room_above_what_is_promised() {
+    for target in TOFINOS {
+        let bench = Bench::new(&Spec::new(Function::Attest(AttestMode::Bound), target));
+        for (name, promised) in [("devices", 100_000), ("previous", 4096)] {
+            let mut tables = bench.switch.tables();
+            let table = tables.find(|table| table.name.ends_with(name)).unwrap();
+            assert!(promised * 100 <= table.size.unwrap() * 92, "{name}");
+        }
+    }
 }
 
 #[test]

@@ -96,6 +96,10 @@ header pc_padding_h {
 
 {{part_types}}
 
+%if tofino
+{{trailer_type}}
+
+%end
 // Emit these before all other headers.
 struct pc_headers_t {
     pc_ethernet_h outer;
@@ -117,7 +121,10 @@ struct pc_headers_t {
     pc_word_h     block1;
 %end
     pc_padding_h  padding;
-%if channel
+%if tofino
+    pc_trailer_h  trailer;
+%end
+%if returns_opened
     pc_ethernet_h inner;
 %end
 }

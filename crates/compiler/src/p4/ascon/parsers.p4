@@ -56,7 +56,21 @@ parser AsconIngressParser(packet_in pkt, inout pc_headers_t hdr) {
         pkt.extract(hdr.inner);
         transition accept;
 %else
+%if routed
+        transition select(hdr.loop.job) {
+            PC_OPEN: opened;
+            default: two_words;
+        }
+    }
+
+    state opened {
+        pkt.extract(hdr.block0);
+        pkt.extract(hdr.block1);
+        pkt.extract(hdr.inner);
+        transition accept;
+%else
         transition two_words;
+%end
 %end
     }
 
@@ -66,12 +80,23 @@ parser AsconIngressParser(packet_in pkt, inout pc_headers_t hdr) {
 
     state skipped {
         transition select(hdr.loop.lap) {
+%if tofino
+            {{pad_lap}}: trailer;
+%else
             {{pad_lap}}: accept;
+%end
             PC_LAST_1: remove_padding;
             default: {{block_state}};
         }
     }
 
+%if tofino
+    state trailer {
+        pkt.extract(hdr.trailer);
+        transition accept;
+    }
+
+%end
     state remove_padding {
         pkt.advance({{rate_bits}});
         transition accept;
