@@ -74,6 +74,7 @@ fn a_rollout_never_empties_the_switch(lab: Lab) {
         lab.succeeds(&format!("switch load out --p4runtime {ADDRESS}"));
     };
     resize("size = 4096;", "size = 5;");
+    resize(r#""devices": 100000"#, r#""devices": 5"#);
     lab.succeeds("fleet table -o table.json");
     assert!(
         lab.succeeds("switch devices out table.json")
@@ -101,9 +102,9 @@ fn a_rollout_never_empties_the_switch(lab: Lab) {
     let (_, _, warning) = lab.run("switch devices out out/fleet-devices.json");
     assert!(warning.contains("new measurement of 7 more"), "{warning}");
 
-    // The switch itself refuses, when its room cannot be read from the program.
+    // The switch itself refuses, when it has less room than the report says.
     lab.succeeds("switch devices out table.json");
-    resize("size = 5;", "size = (5);");
+    resize(r#""devices": 5"#, r#""devices": 100000"#);
     lab.succeeds("fleet table -o table.json");
     lab.refuses("switch restore out", "previous");
     assert_eq!(lab.status()["devices"], 12);
