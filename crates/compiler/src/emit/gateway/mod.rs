@@ -95,7 +95,7 @@ pub(crate) fn program(spec: &Spec, suite: Aead) -> Result<Program, Error> {
     context.set("ingress_rounds", &ingress.text);
     context.set("egress_rounds", &egress.text);
     context.set("rounds_per_pass", rounds::counted(route.rounds_per_pass));
-    context.set_lines("containers", containers());
+    context.set_lines("containers", containers(spec.target));
 
     report.max_payload = max_payload;
     report.slots = Some(parking::slots(max_payload));
@@ -272,18 +272,29 @@ fn place(
     })
 }
 
-fn containers() -> Vec<String> {
-    let pin = |gress, field: String, sizes| {
+/// The first Tofino's containers of 32 bits are needed for the state. Tofino 2 has fewer that an ALU
+/// can work on, but 16 more that can only be set, which is all that a bank needs.
+fn containers(target: Target) -> Vec<String> {
+    let pragma = |name, gress, field: &str, value| {
         let field = field.replacen('.', ".pc.", 1);
-        format!("@pa_container_size(\"{gress}\", \"{field}\", {sizes})")
+        format!("@pa_container_{name}(\"{gress}\", \"{field}\", {value})")
     };
     let state = || (0..2 * WORDS).flat_map(|register| HALVES.map(|half| name(register, half)));
     let cell = |header: String| parking::WORDS.map(|word| format!("hdr.{header}.{word}"));
-    let row = (0..BANKS).flat_map(|bank| cell(format!("bank{bank}")));
     let whole = state().chain(cell("cell".into()));
-    whole
-        .map(|field| pin("ingress", field, "32"))
-        .chain(row.map(|field| pin("ingress", field, "16, 16")))
-        .chain(state().map(|field| pin("egress", field, "32")))
-        .collect()
+    let mut lines: Vec<_> = whole
+        .map(|it| pragma("size", "ingress", &it, "32"))
+        .collect();
+    for bank in 0..BANKS {
+        for field in cell(format!("bank{bank}")) {
+            if target == Target::Tofino2 && bank < 2 {
+                lines.push(pragma("size", "ingress", &field, "32"));
+                lines.push(pragma("type", "ingress", &field, "\"mocha\""));
+            } else {
+                lines.push(pragma("size", "ingress", &field, "16, 16"));
+            }
+        }
+    }
+    lines.extend(state().map(|it| pragma("size", "egress", &it, "32")));
+    lines
 }
