@@ -19,8 +19,8 @@ use super::template::Context;
 use super::{begin, shell};
 use crate::{Ascon, Entry, Error, File, Passes, Program, Report, Resources, Spec};
 
-/// The reasons of every program. Ingress finds those from `bad_header` on.
-const HASH_REASONS: &[&str] = &[
+/// The reasons of every program.
+pub(super) const HASH_REASONS: &[&str] = &[
     "none",
     "truncated",
     "forged_loop",
@@ -28,7 +28,7 @@ const HASH_REASONS: &[&str] = &[
     "bad_header",
     "too_long",
 ];
-const AEAD_REASONS: &[&str] = &[
+pub(super) const AEAD_REASONS: &[&str] = &[
     "not_ethernet",
     "unknown_key",
     "no_nonce",
@@ -87,10 +87,6 @@ impl Block {
         context.flag("cache", false);
         context.flag("routed", spec.route_opened);
         context.flag("returns_opened", is_channel || spec.route_opened);
-        let found_in_ingress = reasons
-            .iter()
-            .skip_while(|&&it| it != "bad_header")
-            .filter(|&&it| it != "bad_length");
         let short_bypass =
             is_aead && !spec.route_opened && chip.is_some_and(|chip| chip.shortest_in_egress > 0);
         let any_length = if short_bypass { ", _" } else { "" };
@@ -102,7 +98,7 @@ impl Block {
                 shell::reason(name)
             )
         };
-        context.set_lines("ingress_drops", found_in_ingress.map(drop));
+        context.set_lines("ingress_drops", found_in_ingress(&reasons).map(drop));
         frames::describe(&mut context, ascon, report.max_payload);
         let guards = target::describe(&mut context, spec, &report.recirculation_ports, is_aead);
         context.set_lines("containers", target::containers(is_aead));
@@ -194,6 +190,12 @@ impl Block {
             report,
         }
     }
+}
+
+/// Those of a program's reasons that ingress notes for its verdict.
+pub(super) fn found_in_ingress<'a>(reasons: &'a [&'a str]) -> impl Iterator<Item = &'a &'a str> {
+    let noted = reasons.iter().skip_while(|&&it| it != "bad_header");
+    noted.filter(|&&it| it != "bad_length")
 }
 
 /// The bytes of a recirculating frame beside its payload and padding.

@@ -15,6 +15,7 @@ use super::ascon::laps::Plan;
 use super::ascon::rounds::{self, Placed, Surroundings};
 use super::ascon::trace::{self, Round, WORDS};
 use super::ascon::words::{HALVES, name};
+use super::ascon::{AEAD_REASONS, HASH_REASONS, found_in_ingress};
 use super::begin;
 use super::shell::{self, Loop, reason};
 use super::template::Context;
@@ -28,36 +29,8 @@ const LOOP_LEN: usize = 21 + 8 * WORDS;
 /// The stages of ingress that come before the rounds.
 const SPONGE_STAGES: usize = 3;
 
-const REASONS: &[&str] = &[
-    "none",
-    "truncated",
-    "forged_loop",
-    "leaving_loop",
-    "bad_header",
-    "too_long",
-    "not_ethernet",
-    "unknown_key",
-    "no_nonce",
-    "bad_tag",
-    "unknown_sender",
-    "replayed",
-    "bad_length",
-    "unsealed",
-    "wrong_port",
-    "no_slot",
-    "lost_slot",
-];
-const FOUND_IN_INGRESS: &[&str] = &[
-    "bad_header",
-    "too_long",
-    "not_ethernet",
-    "unknown_key",
-    "no_nonce",
-    "bad_tag",
-    "unknown_sender",
-    "replayed",
-    "unsealed",
-];
+/// The reasons that the Ascon block does not have.
+const OWN_REASONS: &[&str] = &["unsealed", "wrong_port", "no_slot", "lost_slot"];
 const FOUND_IN_EGRESS: &[&str] = &[
     "truncated",
     "too_long",
@@ -79,7 +52,8 @@ pub(crate) fn program(spec: &Spec, suite: Aead) -> Result<Program, Error> {
         rounds_per_pass: spec.gateway_rounds(ascon.mode())?,
     };
     let (chip, max_payload) = (spec.target.chip(), spec.gateway_payload()?);
-    let (mut context, mut report) = begin(spec, spec.ports()?, REASONS);
+    let reasons = [HASH_REASONS, AEAD_REASONS, OWN_REASONS].concat();
+    let (mut context, mut report) = begin(spec, spec.ports()?, &reasons);
     context.set("algorithm", ascon);
     context.set(
         "form",
@@ -187,8 +161,9 @@ fn describe_frames(context: &mut Context, target: Target, max_payload: usize) {
 
 fn describe_ports(context: &mut Context, target: Target, ports: &[u16]) -> crate::File {
     context.set("busy_queue", BUSY_QUEUE);
+    let reasons = [HASH_REASONS, AEAD_REASONS, &["unsealed"]].concat();
     let drop = |name: &&str| format!("(0, {0}, _, _, _, _): drop({0});", reason(name));
-    context.set_lines("ingress_drops", FOUND_IN_INGRESS.iter().map(drop));
+    context.set_lines("ingress_drops", found_in_ingress(&reasons).map(drop));
     context.set_lines(
         "loop_cases",
         ports.iter().map(|port| format!("{port}: pc_loop;")),
