@@ -58,6 +58,10 @@ define("link.answer", 1, "uint8", "Wants an answer", base.DEC, from_zero { "no",
 define("link.counter", 8, "uint64", "Counter")
 define("link.max_frame", 2, "uint16", "Longest plain frame")
 define("link.mac", 6, "ether", "Address")
+define("link.abilities", 1, "uint8", "Abilities", base.HEX)
+define("link.next", 8, "uint64", "Next counter expected")
+define("link.seen", 4, "uint32", "Counters seen before it", base.HEX)
+define("link.receipt_tag", 16, "bytes", "Receipt's tag")
 define("message.form", 1, "uint8", "Form", base.HEX, FORMS, 0xf0)
 define("message.algorithm", 1, "uint8", "Algorithm", base.DEC, ASCON, 0x0f)
 define("message.ad_length", 2, "uint16", "Length of the padded associated data")
@@ -211,6 +215,8 @@ local function sealed(r)
     r:field("data", length)
 end
 
+local RECEIPT_LEN = 29
+
 local function link(r)
     r:begin("link")
     r:field("version")
@@ -228,6 +234,14 @@ local function link(r)
         r:fields("link.ephemeral", "link.offer")
     end
     r:field("tag")
+    -- Anything shorter than a receipt is Ethernet's padding.
+    if kind == "keepalive" and r.at + RECEIPT_LEN <= r.tvb:reported_len() then
+        r:fields("link.abilities", "link.next", "link.seen", "link.receipt_tag")
+        if r.at < r.tvb:len() and r:peek(1):uint() == 0 then
+            r:say("probe")
+            r:take(r.tvb:len() - r.at)
+        end
+    end
 end
 
 local function message(r)
@@ -356,14 +370,16 @@ end
 
 local CONTROL_LENGTHS = { 85, 51, 101, 37 }
 
--- A link may use any port, so its datagrams are known by their first bytes and exact lengths.
+-- A link may use any port, so its datagrams are known by their first bytes and lengths.
 proto:register_heuristic("udp", function(tvb, pinfo, root)
     if tvb:len() < 8 or tvb(0, 1):bitfield(0, 4) ~= VERSION then return false end
     local suite, length = tvb(0, 1):bitfield(4, 4), tvb:reported_len()
     local next_at = SEALED_HEADER_LEN + tvb(5, 3):uint()
     local starts_run = next_at + 5 <= tvb:len() and tvb:raw(next_at, 5) == tvb:raw(0, 5)
     local is_sealed = SUITES[suite] and tvb(3, 2):uint() == 1 and (next_at == length or starts_run)
-    local is_control = suite == 0 and CONTROL_LENGTHS[tvb(1, 1):uint()] == length
+    local kind = tvb(1, 1):uint()
+    local has_receipt = LINK_KINDS[kind] == "keepalive" and length >= CONTROL_LENGTHS[kind] + RECEIPT_LEN
+    local is_control = suite == 0 and (CONTROL_LENGTHS[kind] == length or has_receipt and tvb(4, 1):uint() <= 1)
     return (is_sealed or is_control) and datagrams(tvb, pinfo, root) > 0
 end)
 

@@ -77,6 +77,8 @@ def test_links_and_attestation(lab, wire_link, udp_link, attestation):
             fields = {"type": "link", "link.kind": number, "tag": frames[kind][-16:]}
             if kind == "keepalive":
                 fields["link.mac"] = frames[kind][6:12]
+                fields["tag"] = frames[kind][start + 21 :][:16]
+                fields["link.receipt_tag"] = frames[kind][start + 50 :][:16]
             else:
                 fields["link.attempt"] = frames[kind][start + 2 :][:16]
             cases.append((frames[kind], fields))
@@ -86,7 +88,9 @@ def test_links_and_attestation(lab, wire_link, udp_link, attestation):
     fields["attest.proof"] = bytes.fromhex(attestation["proof"])
     check(lab, [*cases, (attestation["verdict"], fields)])
 
-    cut = [frame[:end] for frame in wire_link.values() for end in range(15, len(frame))]
+    # A keepalive is whole without its receipt.
+    whole = {**wire_link, "keepalive": wire_link["keepalive"][: 14 + 37]}
+    cut = [frame[:end] for frame in whole.values() for end in range(15, len(frame))]
     cut += [attestation["verdict"][:end] for end in range(15, 111)]
     assert all("truncated" in fields for fields in dissect(lab, cut))
 

@@ -1,18 +1,17 @@
 //! The sealed side: raw Ethernet or UDP. Both take sealed frames with their Ethernet header.
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use planecrypt_net::{
-    Batch, Interface, PacketOptions, PacketSocket, Poller, Redirect, Sent, Share, UdpSocket,
-    XdpSocket, path_mtu,
+    Batch, Envelope, Interface, PacketOptions, PacketSocket, Poller, Redirect, Route, Sent, Share,
+    UdpSocket, XdpSocket,
 };
 use planecrypt_wire::{ethernet, sealed};
 
 use crate::link::lock;
-use crate::plan::{MTUS, Sealed};
+use crate::plan::{MTUS, Plan, Sealed};
 use crate::session::Address;
 use crate::{Error, WireSocket};
 
@@ -47,11 +46,16 @@ pub enum CarrierQueue {
 }
 
 impl Carrier {
-    pub fn open(sealed: &Sealed, count: usize, log: &mut dyn FnMut(&str)) -> Result<Self, Error> {
-        let (name, socket) = match sealed {
+    pub fn open(plan: &Plan, count: usize, log: &mut dyn FnMut(&str)) -> Result<Self, Error> {
+        let (name, socket) = match &plan.sealed {
             Sealed::Wire { name, socket } => (name, *socket),
             Sealed::Udp { listen, .. } => {
                 let sockets = UdpSocket::bind_group(*listen, count, STEER_BY, SEND_TIMEOUT)?;
+                if let Some(mark) = plan.fwmark {
+                    sockets
+                        .iter()
+                        .try_for_each(|socket| socket.set_mark(mark))?;
+                }
                 return Ok(Self {
                     port: sockets[0].local_address().port(),
                     queues: sockets.into_iter().map(CarrierQueue::Udp).collect(),
@@ -108,12 +112,16 @@ impl Carrier {
         };
         mtu.min(chunk).saturating_sub(SEAL_OVERHEAD)
     }
-}
 
-/// The longest plain frame that fits in one packet to `peer`, if there is a route.
-pub fn udp_limit(peer: SocketAddr) -> Option<usize> {
-    let headers = 8 + if peer.is_ipv4() { 20 } else { 40 };
-    Some(path_mtu(peer).ok()?.saturating_sub(headers + SEAL_OVERHEAD))
+    /// The way that datagrams to `peer` take, if the carrier is UDP and there is one.
+    pub fn route(&self, peer: Address) -> Option<Route> {
+        match (&self.queues[0], peer) {
+            (CarrierQueue::Udp(socket), Address::Udp { remote, local }) => {
+                socket.route_to(remote, local).ok()
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A socket for each worker, or for each of the device's queues if those are fewer.
@@ -164,14 +172,17 @@ impl CarrierQueue {
         }
     }
 
-    /// Sends frames whose Ethernet headers are filled in. UDP leaves those off.
-    pub fn send<'a>(&self, to: Address, frames: impl Iterator<Item = &'a [u8]>) -> Sent {
+    /// Sends frames whose Ethernet headers are filled in. UDP leaves those off, and alone has a
+    /// traffic class.
+    pub fn send<'a>(&self, to: Address, class: u8, frames: impl Iterator<Item = &'a [u8]>) -> Sent {
         match (self, to) {
             (Self::Wire { xdp: Some(xdp), .. }, _) => lock(xdp).send(frames),
             (Self::Wire { packet, .. }, _) => packet.send(frames),
-            (Self::Udp(socket), Address::Udp(to)) => {
-                socket.send(to, frames.map(|frame| &frame[ethernet::HEADER_LEN..]))
-            }
+            (Self::Udp(socket), Address::Udp { remote, local }) => socket.send_in(
+                Envelope::new(local, class),
+                remote,
+                frames.map(|frame| &frame[ethernet::HEADER_LEN..]),
+            ),
             (Self::Udp(_), Address::Ethernet(_)) => unreachable!("UDP yields only UDP addresses"),
         }
     }

@@ -11,6 +11,7 @@ use std::time::Duration;
 use planecrypt_primitives::Aead;
 use serde::{Deserialize, Deserializer, de};
 
+use crate::address::parse_address;
 use crate::error::{Error, misconfigured};
 
 const VERSION: u32 = 1;
@@ -34,10 +35,15 @@ pub struct Config {
     #[serde(deserialize_with = "parsed")]
     pub socket: Option<WireSocket>,
     /// The sealed side, as a local UDP address.
-    #[serde(deserialize_with = "parsed")]
+    #[serde(deserialize_with = "address")]
     pub listen: Option<SocketAddr>,
     /// The peer's UDP address, or its host name and port.
     pub peer: Option<String>,
+    /// The firewall mark of the link's datagrams.
+    pub fwmark: Option<u32>,
+    /// The DSCP of the link's datagrams.
+    #[serde(deserialize_with = "number_or_word")]
+    pub dscp: Option<Dscp>,
     /// The cipher suite, which both ends must share.
     #[serde(deserialize_with = "parsed")]
     pub suite: Option<Aead>,
@@ -55,7 +61,7 @@ pub struct Config {
     /// A file to append every session key to.
     pub key_log: Option<PathBuf>,
     /// Where to serve Prometheus metrics.
-    #[serde(deserialize_with = "parsed")]
+    #[serde(deserialize_with = "address")]
     pub metrics: Option<SocketAddr>,
 }
 
@@ -83,6 +89,43 @@ impl FromStr for WireSocket {
             _ => Err("expected auto, xdp or packet"),
         }
     }
+}
+
+/// Where the DSCP of a link's datagrams comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Dscp {
+    /// Each takes that of the packet within.
+    Inherit,
+    /// All have this one, from 0 to 63.
+    Fixed(u8),
+}
+
+impl FromStr for Dscp {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.parse() {
+            Ok(number @ 0..64) => Ok(Self::Fixed(number)),
+            _ if text.eq_ignore_ascii_case("inherit") => Ok(Self::Inherit),
+            _ => Err("expected inherit, or a number from 0 to 63"),
+        }
+    }
+}
+
+fn number_or_word<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Dscp>, D::Error> {
+    let parsed = match toml::Value::deserialize(from)? {
+        toml::Value::Integer(number) => number.to_string().parse(),
+        other => other.as_str().unwrap_or_default().trim().parse(),
+    };
+    parsed.map(Some).map_err(de::Error::custom)
+}
+
+fn address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SocketAddr>, D::Error> {
+    let text = String::deserialize(from)?;
+    parse_address(text.trim())
+        .map(Some)
+        .map_err(de::Error::custom)
 }
 
 fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
@@ -152,7 +195,7 @@ impl Config {
             (base.tap, base.plain) = (None, None);
         }
         if self.wire.is_some() {
-            (base.listen, base.peer) = (None, None);
+            (base.listen, base.peer, base.fwmark, base.dscp) = (None, None, None, None);
         }
         if self.listen.is_some() || self.peer.is_some() {
             (base.wire, base.socket) = (None, None);
@@ -160,7 +203,7 @@ impl Config {
         macro_rules! merged {
             ($($field:ident)*) => { Self { $($field: self.$field.or(base.$field),)* } };
         }
-        merged!(version key tap plain wire socket listen peer suite queues mtu offloads rekey_after rekey_frames key_log metrics)
+        merged!(version key tap plain wire socket listen peer fwmark dscp suite queues mtu offloads rekey_after rekey_frames key_log metrics)
     }
 }
 
@@ -175,6 +218,14 @@ mod tests {
         let config = Config::parse(&EXAMPLE.replace("\n#:", "\n")).unwrap();
         assert_eq!(config.suite, Some(Aead::ChaCha20Poly1305));
         assert_eq!(config.rekey_after, Some(Duration::from_secs(120)));
+        assert_eq!(
+            (config.fwmark, config.dscp),
+            (Some(5188), Some(Dscp::Inherit))
+        );
+        assert_eq!(
+            Config::parse("dscp = 46").unwrap().dscp,
+            Some(Dscp::Fixed(46))
+        );
         assert_eq!(config.socket, Some(WireSocket::Auto));
     }
 
@@ -196,6 +247,7 @@ mod tests {
             ),
             ("\n\nsuite = 'rot13'", "line 3, column 9: "),
             ("rekey_after = '5'", "line 1, column 15: time unit needed"),
+            ("dscp = 64", "line 1, column 8: expected inherit"),
             ("version = 2\nnew = 1", "it has version 2"),
         ] {
             let error = Config::parse(text).unwrap_err();

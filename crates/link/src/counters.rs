@@ -23,6 +23,8 @@ reasons! {
         StaleControl = "stale_control",
         /// Control messages came faster than they could be read.
         ControlOverrun = "control_overrun",
+        /// Its datagram was marked as congested, and it could not carry the mark.
+        Congested = "congested",
         /// The plain side would not take it.
         PlainRefused = "plain_refused",
         /// The kernel had no room for it on the plain side.

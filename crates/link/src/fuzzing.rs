@@ -4,11 +4,11 @@ use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use planecrypt_engine::Secret;
+use planecrypt_net::inet::{self, Merged};
 use planecrypt_net::{Offload, PartialChecksum, Segmentation, Transport};
 use planecrypt_primitives::Key;
 use planecrypt_wire::link::{Message, Offer, Terms};
 
-use crate::inet::{self, Merged};
 use crate::session::{Action, Address, Machine, Settings};
 
 /// A frame from the plain side, with offloads that `choice` picks: it is cut to fit, and what can
@@ -61,7 +61,7 @@ struct Network {
 }
 
 fn address(side: usize) -> Address {
-    Address::Udp(([192, 0, 2, 1], side as u16).into())
+    Address::udp(([192, 0, 2, 1], side as u16).into())
 }
 
 impl End {
@@ -69,7 +69,7 @@ impl End {
         let settings = Settings {
             suite: 1,
             terms: Terms::default(),
-            peer: Some(address(1 - side)),
+            peers: vec![address(1 - side)],
             rekey_after: Duration::from_secs(3600),
         };
         Self {
@@ -104,8 +104,10 @@ impl Network {
         assert!(deadline.is_none_or(|it| it > self.now), "a busy loop");
         while let Some(action) = end.machine.next_action() {
             match action {
-                Action::Send { message, .. } => {
-                    let bytes = message.encode().to_vec();
+                Action::Send {
+                    message, trailer, ..
+                } => {
+                    let bytes = [&message.encode(), &trailer[..]].concat();
                     assert_eq!(Message::parse(&bytes), Some(message));
                     self.history.push(bytes.clone());
                     self.in_flight.push_back((1 - side, bytes));

@@ -4,6 +4,7 @@
 //! UDP). Each queue has a worker thread that seals and opens batches of frames. The calling thread
 //! agrees keys with the peer, and publishes them to the workers.
 
+mod address;
 mod carrier;
 mod config;
 mod control;
@@ -12,7 +13,6 @@ mod error;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
-mod inet;
 mod key_log;
 mod link;
 mod plain;
@@ -22,7 +22,8 @@ mod session;
 mod status;
 mod worker;
 
-pub use config::{Config, WireSocket};
+pub use address::parse_address;
+pub use config::{Config, Dscp, WireSocket};
 pub use error::Error;
 pub use key_log::KeyLog;
 pub use run::run;

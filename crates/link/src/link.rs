@@ -51,8 +51,10 @@ pub struct Keys {
     pub filters: Vec<(u16, Arc<Mutex<ReplayFilter>>)>,
     pub peer: Option<Address>,
     pub own_mac: ethernet::Address,
-    /// The longest plain frame that both ends can carry.
+    /// The longest plain frame that both ends and the path can carry.
     pub max_frame: usize,
+    /// The bits of a packet's traffic class that its datagram takes.
+    pub inherited_class: u8,
 }
 
 /// What the control thread knows, for the status.
@@ -96,7 +98,7 @@ impl Link {
         if plains.len() < plan.queues {
             log("using one queue: the device was made without multi_queue");
         }
-        let carrier = Carrier::open(&plan.sealed, plains.len(), log)?;
+        let carrier = Carrier::open(&plan, plains.len(), log)?;
         let queue = |plain| {
             Ok(Queue {
                 plain,
@@ -111,6 +113,7 @@ impl Link {
             peer: None,
             own_mac: [0; 6],
             max_frame: 0,
+            inherited_class: plan.inherited_class,
         };
         Ok(Self {
             plan,

@@ -7,6 +7,7 @@ use planecrypt_engine::Secret;
 use planecrypt_net::{Batch, Interface, Offload, PacketOptions, PacketSocket, Tap};
 
 use crate::Error;
+use crate::address::Peer;
 use crate::carrier::SEND_TIMEOUT;
 use crate::plan::{Plan, Sealed};
 
@@ -100,7 +101,11 @@ fn lasting_mac(plan: &Plan, secret: &Secret) -> Result<[u8; 6], Error> {
         Sealed::Wire { name, .. } => hex::encode(Interface::by_name(name)?.mac),
         Sealed::Udp {
             listen,
-            peer: Some(peer),
+            peer: Some(Peer::Address(peer)),
+        } => format!("{listen} {peer}"),
+        Sealed::Udp {
+            listen,
+            peer: Some(Peer::Name(peer)),
         } => format!("{listen} {peer}"),
         Sealed::Udp { listen, peer: None } => listen.to_string(),
     };

@@ -1,15 +1,17 @@
 //! Settings that have been checked, with their defaults filled in.
 
 use std::fmt::Debug;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use planecrypt_net::inet::ecn;
 use planecrypt_primitives::Aead;
 
+use crate::address::{Peer, reaches};
 use crate::error::{Error, misconfigured};
-use crate::{Config, WireSocket};
+use crate::{Config, Dscp, WireSocket};
 
 /// From the least that IPv4 hosts must take to the usual jumbo frame.
 pub const MTUS: RangeInclusive<usize> = 576..=9000;
@@ -26,7 +28,7 @@ pub enum Sealed {
     },
     Udp {
         listen: SocketAddr,
-        peer: Option<SocketAddr>,
+        peer: Option<Peer>,
     },
 }
 
@@ -36,6 +38,11 @@ pub struct Plan {
     pub name: String,
     pub tap: bool,
     pub sealed: Sealed,
+    pub fwmark: Option<u32>,
+    /// The bits that every datagram's traffic class has.
+    pub fixed_class: u8,
+    /// The bits that it takes from the packet within, apart from ECN's.
+    pub inherited_class: u8,
     pub suite: Aead,
     pub queues: usize,
     pub mtu: Option<usize>,
@@ -63,6 +70,11 @@ impl Plan {
                     "{name} cannot be both the plain side and the sealed side"
                 ));
             }
+            (Some(_), None, None) if config.fwmark.is_some() || config.dscp.is_some() => {
+                return Err(misconfigured!(
+                    "--fwmark and --dscp go with --listen or --peer"
+                ));
+            }
             (Some(name), None, None) => Sealed::Wire {
                 name,
                 socket: config.socket.unwrap_or_default(),
@@ -78,6 +90,11 @@ impl Plan {
                 ));
             }
         };
+        let (fixed_class, inherited_class) = match config.dscp {
+            None => (0, 0),
+            Some(Dscp::Inherit) => (0, !ecn::MASK),
+            Some(Dscp::Fixed(dscp)) => (within("--dscp", Some(dscp), 0..=63)?.unwrap_or(0) << 2, 0),
+        };
         Ok(Self {
             key: config.key.ok_or_else(|| {
                 misconfigured!("give --key KEYFILE; `planecrypt keygen` makes one")
@@ -85,6 +102,9 @@ impl Plan {
             name,
             tap,
             sealed,
+            fwmark: config.fwmark,
+            fixed_class,
+            inherited_class,
             suite: config.suite.unwrap_or(Aead::ChaCha20Poly1305),
             queues: within("--queues", config.queues, QUEUES)?.unwrap_or(1),
             mtu: within("--mtu", config.mtu, MTUS)?,
@@ -114,31 +134,23 @@ fn within<T: PartialOrd + Debug>(
     }
 }
 
-fn udp(listen: Option<SocketAddr>, peer: &str) -> Result<Sealed, Error> {
-    let found = peer
-        .to_socket_addrs()
-        .map_err(|cause| misconfigured!("--peer {peer} is not a known ADDR:PORT: {cause}"))?;
-    // `[::]` takes both families.
-    let reachable = |peer: &SocketAddr| {
-        listen.is_none_or(|listen| {
-            listen.is_ipv4() == peer.is_ipv4() || listen.ip() == Ipv6Addr::UNSPECIFIED
-        })
-    };
-    let address = found.into_iter().find(reachable).ok_or_else(|| {
-        misconfigured!("--peer {peer} and --listen must both be IPv4 or both be IPv6")
-    })?;
-    if address.port() == 0 || address.ip().is_unspecified() || address.ip().is_multicast() {
-        return Err(misconfigured!(
-            "--peer {peer} is not the address and port of one host"
-        ));
-    }
-    let any: IpAddr = if address.is_ipv4() {
-        Ipv4Addr::UNSPECIFIED.into()
-    } else {
-        Ipv6Addr::UNSPECIFIED.into()
+fn udp(listen: Option<SocketAddr>, text: &str) -> Result<Sealed, Error> {
+    let peer = Peer::parse(text)?;
+    let any: IpAddr = match peer {
+        Peer::Address(peer) if listen.is_some_and(|listen| !reaches(listen, peer)) => {
+            return Err(misconfigured!(
+                "--peer {text} and --listen must both be IPv4 or both be IPv6"
+            ));
+        }
+        Peer::Address(SocketAddr::V6(_)) => Ipv6Addr::UNSPECIFIED.into(),
+        // A name may have addresses of both families, and a kernel may lack IPv6.
+        Peer::Name(_) if UdpSocket::bind((Ipv6Addr::UNSPECIFIED, 0)).is_ok() => {
+            Ipv6Addr::UNSPECIFIED.into()
+        }
+        _ => Ipv4Addr::UNSPECIFIED.into(),
     };
     Ok(Sealed::Udp {
         listen: listen.unwrap_or((any, 0).into()),
-        peer: Some(address),
+        peer: Some(peer),
     })
 }

@@ -1,7 +1,7 @@
 //! What one receive brings in, and what became of one send.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::ops::Range;
 
 use crate::Offload;
@@ -20,6 +20,8 @@ pub(crate) struct Entry {
     pub range: Range<usize>,
     pub offload: Offload,
     pub source: Option<SocketAddr>,
+    pub destination: Option<IpAddr>,
+    pub traffic_class: u8,
     pub truncated: bool,
 }
 
@@ -32,6 +34,10 @@ pub struct Received<'a> {
     pub offload: Offload,
     /// Who sent it, if it is a datagram.
     pub source: Option<SocketAddr>,
+    /// Which of this host's addresses it was sent to, if its socket listens on all of them.
+    pub destination: Option<IpAddr>,
+    /// The DSCP and the ECN field of its IP header, if it is a datagram.
+    pub traffic_class: u8,
     /// It was longer than the batch allows, and its end is missing.
     pub truncated: bool,
 }
@@ -81,6 +87,8 @@ impl Batch {
                 bytes,
                 offload: entry.offload,
                 source: entry.source,
+                destination: entry.destination,
+                traffic_class: entry.traffic_class,
                 truncated: entry.truncated,
             }
         })

@@ -44,6 +44,16 @@ impl Interface {
         Self::look_up(&link_header(self.index), &self.name)
     }
 
+    /// The names of all the interfaces in this thread's namespace.
+    pub fn names() -> io::Result<Vec<String>> {
+        let table = std::fs::read("/proc/thread-self/net/dev")?;
+        let name = |line: &str| Some(line.split_once(':')?.0.trim().to_owned());
+        Ok(String::from_utf8_lossy(&table)
+            .lines()
+            .filter_map(name)
+            .collect())
+    }
+
     fn look_up(request: &[u8], name: &str) -> Result<Self, Error> {
         /// The place of `tx_dropped` in `struct rtnl_link_stats64`.
         const TRANSMIT_DROPS: usize = 7;

@@ -12,6 +12,8 @@
 mod batch;
 mod error;
 mod events;
+#[doc(hidden)]
+pub mod inet;
 mod interface;
 mod local;
 mod message;
@@ -20,6 +22,7 @@ pub mod netlink;
 mod offload;
 mod packet;
 mod poll;
+mod route;
 mod signals;
 mod steering;
 mod sys;
@@ -36,7 +39,8 @@ pub use local::connect_to_own_user;
 pub use offload::{Offload, PartialChecksum, Segmentation, Transport};
 pub use packet::{PacketOptions, PacketSocket};
 pub use poll::{Poller, Waker, wait_readable};
+pub use route::{Route, path_mtu};
 pub use signals::StopSignals;
 pub use tap::Tap;
-pub use udp::{UdpSocket, path_mtu};
+pub use udp::{Envelope, UdpSocket};
 pub use xdp::{Redirect, Share, XdpSocket};

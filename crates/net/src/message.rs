@@ -19,7 +19,10 @@ const CONTROL_HEADER: usize = size_of::<libc::cmsghdr>();
 /// Room for a socket address or for a few control messages, aligned for either.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-struct Scratch([u8; 64]);
+struct Scratch([u8; SCRATCH_LEN]);
+
+/// A datagram's segment size, destination and traffic class take the most.
+const SCRATCH_LEN: usize = 88;
 
 /// One received message.
 pub(crate) struct Message<'a> {
@@ -64,7 +67,7 @@ pub(crate) fn receive(
                 iov_base: room.as_mut_ptr().cast(),
                 iov_len: room.len(),
             };
-            parts.push((data, Scratch([0; 64]), Scratch([0; 64])));
+            parts.push((data, Scratch([0; SCRATCH_LEN]), Scratch([0; SCRATCH_LEN])));
         }
         let mut headers = ArrayVec::<_, MAX_MESSAGES>::new();
         for (data, address, control) in &mut parts {

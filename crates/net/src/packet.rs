@@ -290,7 +290,7 @@ fn entry(message: &Message, buffer: &mut [u8], prefix: usize) -> Entry {
     Entry {
         range: start..end,
         offload,
-        source: None,
         truncated: message.truncated,
+        ..Entry::default()
     }
 }

@@ -34,11 +34,14 @@ macro_rules! plain {
 
 plain!(
     c_int,
+    u8,
     u32,
     u64,
     libc::cmsghdr,
     libc::ifinfomsg,
     libc::ifreq,
+    libc::in6_pktinfo,
+    libc::in_pktinfo,
     libc::mmsghdr,
     libc::nlmsghdr,
     libc::sockaddr_in,

@@ -108,8 +108,8 @@ impl Tap {
             batch.entries.push(Entry {
                 range: start..end,
                 offload,
-                source: None,
                 truncated: len >= room.len(),
+                ..Entry::default()
             });
             used = end.next_multiple_of(64);
         }

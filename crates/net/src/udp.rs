@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSlice};
 use std::iter::Peekable;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, SocketAddrV6};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
@@ -11,7 +11,8 @@ use libc::{IPPROTO_IP, IPPROTO_IPV6, SOL_SOCKET, SOL_UDP};
 
 use crate::batch::{Batch, Entry, Sent};
 use crate::error::{Doing, Error};
-use crate::message::{self, Outgoing, Patience};
+use crate::message::{self, Message, Outgoing, Patience};
+use crate::route::Route;
 use crate::steering;
 use crate::sys::{self, Plain, set_option};
 
@@ -27,9 +28,32 @@ pub struct UdpSocket {
     send_timeout: Duration,
 }
 
+/// What a sender may choose in the IP header of its datagrams.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Envelope {
+    /// The address that they come from. The route chooses if this is none, or is not this host's.
+    pub source: Option<IpAddr>,
+    /// The DSCP and the ECN field.
+    pub traffic_class: u8,
+}
+
+impl Envelope {
+    /// Makes one.
+    pub fn new(source: Option<IpAddr>, traffic_class: u8) -> Self {
+        Self {
+            source,
+            traffic_class,
+        }
+    }
+}
+
 impl UdpSocket {
     /// Binds `count` sockets to one address. They share the arriving datagrams by the byte at
     /// offset `steer_by`. A send waits up to `send_timeout` for room.
+    ///
+    /// A receiving kernel steers a merged run by its first datagram alone. So each socket sends
+    /// with a hop limit of its own, which keeps its datagrams from merging with another's.
     pub fn bind_group(
         address: SocketAddr,
         count: usize,
@@ -45,6 +69,9 @@ impl UdpSocket {
             let sockets = (0..count)
                 .map(|_| Self::bind(address, true, send_timeout))
                 .collect::<io::Result<Vec<_>>>()?;
+            for (index, socket) in (0..).zip(&sockets) {
+                socket.vary_hop_limit(index)?;
+            }
             if let Some(first) = sockets.first() {
                 let option = libc::SO_ATTACH_REUSEPORT_CBPF;
                 steering::attach(first, SOL_SOCKET, option, steer_by, count)?;
@@ -70,8 +97,14 @@ impl UdpSocket {
             libc::IP_MTU_DISCOVER,
             &libc::IP_PMTUDISC_DONT,
         )?;
+        set_option(&fd, IPPROTO_IP, libc::IP_RECVTOS, &1)?;
+        let is_wildcard = &i32::from(address.ip().is_unspecified());
         if ipv6 {
             set_option(&fd, IPPROTO_IPV6, libc::IPV6_V6ONLY, &0)?;
+            set_option(&fd, IPPROTO_IPV6, libc::IPV6_RECVTCLASS, &1)?;
+            set_option(&fd, IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, is_wildcard)?;
+        } else {
+            set_option(&fd, IPPROTO_IP, libc::IP_PKTINFO, is_wildcard)?;
         }
         sys::bind(&fd, encode(address, ipv6).as_slice())?;
         let socket = std::net::UdpSocket::from(fd);
@@ -80,6 +113,36 @@ impl UdpSocket {
             fd: socket.into(),
             send_timeout,
         })
+    }
+
+    fn vary_hop_limit(&self, by: i32) -> io::Result<()> {
+        let options = [
+            (IPPROTO_IP, libc::IP_TTL),
+            (IPPROTO_IPV6, libc::IPV6_UNICAST_HOPS),
+        ];
+        for &(level, name) in &options[..1 + usize::from(self.address.is_ipv6())] {
+            let usual: i32 = sys::option(self, level, name)?;
+            let limit = if usual + by <= 255 {
+                usual + by
+            } else {
+                usual - by
+            };
+            set_option(self, level, name, &limit.max(1))?;
+        }
+        Ok(())
+    }
+
+    /// Gives all that it sends a firewall mark, which routing rules can match.
+    pub fn set_mark(&self, mark: u32) -> Result<(), Error> {
+        set_option(self, SOL_SOCKET, libc::SO_MARK, &mark)
+            .doing_with("CAP_NET_ADMIN", "set a firewall mark")
+    }
+
+    /// The way that its datagrams to `peer` would take. Nothing is sent.
+    pub fn route_to(&self, peer: SocketAddr, source: Option<IpAddr>) -> io::Result<Route> {
+        let mut from = self.address;
+        source.into_iter().for_each(|ip| from.set_ip(ip));
+        Route::find(from, peer, sys::option(self, SOL_SOCKET, libc::SO_MARK)?)
     }
 
     /// The address that it is bound to.
@@ -100,12 +163,15 @@ impl UdpSocket {
                     .map_or(message.len, |size| size as usize)
                     .max(1);
                 let (source, end) = (decode(message.address), message.start + message.len);
+                let (destination, traffic_class) = (destination(&message), traffic_class(&message));
                 entries.extend(
                     (message.start..end.max(message.start + 1))
                         .step_by(size)
                         .map(|start| Entry {
                             range: start..end.min(start + size),
                             source,
+                            destination,
+                            traffic_class,
                             truncated: message.truncated && start + size >= end,
                             ..Entry::default()
                         }),
@@ -116,14 +182,29 @@ impl UdpSocket {
 
     /// Sends any number of datagrams, in order. A run of equal lengths takes one system call.
     pub fn send<'a>(&self, to: SocketAddr, datagrams: impl IntoIterator<Item = &'a [u8]>) -> Sent {
+        self.send_in(Envelope::default(), to, datagrams)
+    }
+
+    /// Like [`Self::send`], with a say in the IP header.
+    pub fn send_in<'a>(
+        &self,
+        mut envelope: Envelope,
+        to: SocketAddr,
+        datagrams: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Sent {
         let address = &encode(to, self.address.is_ipv6());
         let mut patience = Patience::new(self.send_timeout);
-        let mut transmit = |parts: &[IoSlice], control: &[u8]| {
+        let mut transmit_in = |envelope, parts: &[IoSlice]| {
+            let mut controls = Controls::of(envelope, to);
+            if let [first, _, ..] = parts {
+                let size = (first.len() as u16).to_ne_bytes();
+                controls.push(SOL_UDP, libc::UDP_SEGMENT, &size);
+            }
             let mut outcome = Ok(());
             let message = [Outgoing {
                 parts,
                 address,
-                control,
+                control: &controls.0,
             }]
             .into_iter();
             message::send(self.as_fd(), message, &mut patience, |_, result| {
@@ -131,17 +212,28 @@ impl UdpSocket {
             });
             outcome
         };
+        let mut transmit = |parts: &[IoSlice]| match transmit_in(envelope, parts) {
+            // For a run, `EINVAL` may mean that it cannot be cut. Its datagrams then come singly.
+            Err(error)
+                if envelope.source.is_some()
+                    && (error.raw_os_error() == Some(libc::ENETUNREACH)
+                        || error.raw_os_error() == Some(libc::EINVAL) && parts.len() == 1) =>
+            {
+                envelope.source = None;
+                transmit_in(envelope, parts)
+            }
+            outcome => outcome,
+        };
         let mut datagrams = datagrams.into_iter().peekable();
         let mut sent = Sent::default();
         loop {
             let run = take_run(&mut datagrams);
             match run.as_slice() {
                 [] => return sent,
-                [_] => sent.record(1, transmit(&run, &[])),
-                [first, ..] => match transmit(&run, &segment_control(first.len())) {
+                [_] => sent.record(1, transmit(&run)),
+                _ => match transmit(&run) {
                     Err(error) if cannot_segment(&error) => {
-                        run.chunks(1)
-                            .for_each(|one| sent.record(1, transmit(one, &[])));
+                        run.chunks(1).for_each(|one| sent.record(1, transmit(one)));
                     }
                     result => sent.record(run.len(), result),
                 },
@@ -160,25 +252,6 @@ impl AsFd for UdpSocket {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.fd.as_fd()
     }
-}
-
-/// The MTU of the route to `peer`, as far as the kernel knows it. Nothing is sent.
-pub fn path_mtu(peer: SocketAddr) -> io::Result<usize> {
-    let (any, level, name) = match peer {
-        SocketAddr::V4(_) => (
-            IpAddr::from(Ipv4Addr::UNSPECIFIED),
-            IPPROTO_IP,
-            libc::IP_MTU,
-        ),
-        SocketAddr::V6(_) => (
-            IpAddr::from(Ipv6Addr::UNSPECIFIED),
-            IPPROTO_IPV6,
-            libc::IPV6_MTU,
-        ),
-    };
-    let socket = std::net::UdpSocket::bind((any, 0))?;
-    socket.connect(peer)?;
-    sys::option::<u32>(&socket, level, name).map(|mtu| mtu as usize)
 }
 
 /// The leading datagrams that one send can take: all of one size, but for a shorter last one.
@@ -212,15 +285,61 @@ fn cannot_segment(error: &io::Error) -> bool {
     )
 }
 
-/// A `UDP_SEGMENT` control message.
-fn segment_control(size: usize) -> ArrayVec<u8, 24> {
-    let len = size_of::<libc::cmsghdr>() + size_of::<u16>();
-    let header = len
-        .to_ne_bytes()
-        .into_iter()
-        .chain(SOL_UDP.to_ne_bytes())
-        .chain(libc::UDP_SEGMENT.to_ne_bytes());
-    header.chain((size as u16).to_ne_bytes()).collect()
+/// Control messages to send: a source, a traffic class and a segment size at most.
+#[derive(Default)]
+struct Controls(ArrayVec<u8, 88>);
+
+impl Controls {
+    fn of(envelope: Envelope, to: SocketAddr) -> Self {
+        let mut controls = Self::default();
+        // Both structures have an interface's index too, which is left to the route.
+        match envelope.source {
+            Some(IpAddr::V4(ip)) => {
+                let info = [[0; 4], ip.octets(), [0; 4]];
+                controls.push(IPPROTO_IP, libc::IP_PKTINFO, info.as_flattened());
+            }
+            Some(IpAddr::V6(ip)) => {
+                let mut info = [0; size_of::<libc::in6_pktinfo>()];
+                info[..16].copy_from_slice(&ip.octets());
+                controls.push(IPPROTO_IPV6, libc::IPV6_PKTINFO, &info);
+            }
+            None => {}
+        }
+        if envelope.traffic_class != 0 {
+            let class = i32::from(envelope.traffic_class).to_ne_bytes();
+            match to.ip().to_canonical() {
+                IpAddr::V4(_) => controls.push(IPPROTO_IP, libc::IP_TOS, &class),
+                IpAddr::V6(_) => controls.push(IPPROTO_IPV6, libc::IPV6_TCLASS, &class),
+            }
+        }
+        controls
+    }
+
+    fn push(&mut self, level: i32, kind: i32, value: &[u8]) {
+        let len = size_of::<libc::cmsghdr>() + value.len();
+        let padding = &[0; 8][..len.next_multiple_of(size_of::<usize>()) - len];
+        let (level, kind) = (level.to_ne_bytes(), kind.to_ne_bytes());
+        for part in [&len.to_ne_bytes()[..], &level, &kind, value, padding] {
+            self.0.extend(part.iter().copied());
+        }
+    }
+}
+
+/// The local address that a datagram was sent to, if an answer can come from it.
+fn destination(message: &Message) -> Option<IpAddr> {
+    let v4 = message.control::<libc::in_pktinfo>(IPPROTO_IP, libc::IP_PKTINFO);
+    v4.map(|info| IpAddr::from(info.ipi_spec_dst.s_addr.to_ne_bytes()))
+        .or_else(|| {
+            let info = message.control::<libc::in6_pktinfo>(IPPROTO_IPV6, libc::IPV6_PKTINFO)?;
+            Some(Ipv6Addr::from(info.ipi6_addr.s6_addr).to_canonical())
+        })
+        .filter(|ip| !ip.is_multicast())
+}
+
+fn traffic_class(message: &Message) -> u8 {
+    let v6 = || message.control::<i32>(IPPROTO_IPV6, libc::IPV6_TCLASS);
+    let v4 = message.control(IPPROTO_IP, libc::IP_TOS);
+    v4.unwrap_or_else(|| v6().unwrap_or_default() as u8)
 }
 
 /// A `sockaddr_in`, or a `sockaddr_in6` if the address or the socket is IPv6.

@@ -1,7 +1,8 @@
 //! The control messages of a link: its handshake and its keepalives.
 //!
 //! They travel as sealed frames do, and are told apart by suite number 0 in the first byte. The
-//! second byte is the kind. Each kind has one length, and what follows that is Ethernet padding.
+//! second byte is the kind. Each kind has one length, and what follows that is padding, but that a
+//! [`Receipt`] may follow a keepalive.
 
 /// The first byte of every control message.
 pub const FIRST_BYTE: u8 = crate::sealed::VERSION << 4;
@@ -81,6 +82,22 @@ pub enum Message {
     },
 }
 
+/// Follows a keepalive, and tells which of the receiver's own keepalives have arrived in that
+/// session. An end that does not know of receipts takes it for padding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Receipt {
+    /// What the sender can do, such as [`Self::ECN`]. Unknown bits are ignored.
+    pub abilities: u8,
+    /// One more than the highest counter that has arrived.
+    pub next: u64,
+    /// Bit `n` is set if counter `next - 1 - n` has arrived.
+    pub seen: u32,
+    /// Over the whole keepalive and the fields above, under the keepalive's key.
+    pub tag: Tag,
+}
+
+const KEEPALIVE_LEN: usize = 37;
+
 const INITIATION: u8 = 1;
 const RETRY: u8 = 2;
 const RESPONSE: u8 = 3;
@@ -118,7 +135,7 @@ impl Encoded {
         encoded
     }
 
-    /// What the tag of a retry or a keepalive covers.
+    /// What the tag of a retry, a keepalive or a receipt covers.
     pub fn before_tag(&self) -> &[u8] {
         &self[..self.len - size_of::<Tag>()]
     }
@@ -173,6 +190,50 @@ impl Offer {
             &key_id,
             &self.terms.encode(),
         ])
+    }
+}
+
+impl Receipt {
+    /// The sender passes the congestion marks of datagrams on to the packets within.
+    pub const ECN: u8 = 1;
+
+    /// Reads what follows the keepalive that `bytes` start with.
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let bytes = &mut bytes.get(KEEPALIVE_LEN..)?;
+        Some(Self {
+            abilities: u8::from_be_bytes(take(bytes)?),
+            next: u64::from_be_bytes(take(bytes)?),
+            seen: u32::from_be_bytes(take(bytes)?),
+            tag: take(bytes)?,
+        })
+    }
+
+    /// Writes `keepalive`, and then this.
+    ///
+    /// # Panics
+    ///
+    /// If it is given a handshake's message.
+    pub fn encode_after(&self, keepalive: &Message) -> Encoded {
+        let (next, seen) = (self.next.to_be_bytes(), self.seen.to_be_bytes());
+        let keepalive = keepalive.encode();
+        assert_eq!(keepalive.len(), KEEPALIVE_LEN);
+        Encoded::of(&[&keepalive, &[self.abilities], &next, &seen, &self.tag])
+    }
+
+    /// Whether it shows that the keepalive with this counter has arrived.
+    pub fn covers(&self, counter: u64) -> bool {
+        let behind = self
+            .next
+            .checked_sub(counter)
+            .and_then(|it| it.checked_sub(1));
+        behind.is_some_and(|behind| behind < u32::BITS.into() && self.seen >> behind & 1 == 1)
+    }
+
+    /// Notes the arrival of a keepalive whose counter is `next` or more.
+    pub fn note(&mut self, counter: u64) {
+        let next = counter.saturating_add(1);
+        let steps = u32::try_from(next.saturating_sub(self.next)).unwrap_or(u32::MAX);
+        (self.next, self.seen) = (next, self.seen.unbounded_shl(steps) | 1);
     }
 }
 
@@ -284,6 +345,26 @@ mod tests {
             assert_eq!(Message::parse(&Encoded::of(&[&bytes]).bytes), Some(message));
             assert!((0..bytes.len()).all(|len| Message::parse(&bytes[..len]).is_none()));
         }
+    }
+
+    #[test]
+    fn a_receipt_is_padding_to_a_keepalive_and_covers_what_arrived() {
+        let keepalive = Message::Keepalive {
+            key_id: 1,
+            answer: false,
+            counter: 2,
+            terms: TERMS,
+            tag: [3; 16],
+        };
+        let mut receipt = Receipt::default();
+        [0, 8, 9, 39].into_iter().for_each(|it| receipt.note(it));
+        let covered = (0..99).chain([u64::MAX]).filter(|&it| receipt.covers(it));
+        assert!(covered.eq([8, 9, 39]));
+
+        let bytes = receipt.encode_after(&keepalive);
+        assert_eq!(Message::parse(&bytes), Some(keepalive));
+        assert_eq!(Receipt::parse(&bytes), Some(receipt));
+        assert_eq!(Receipt::parse(&bytes[..bytes.len() - 1]), None);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use planecrypt_link::{Config, WireSocket};
+use planecrypt_link::{Config, Dscp, WireSocket, parse_address};
 use planecrypt_primitives::Aead;
 
 use crate::outcome::Outcome;
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     key_log: Option<PathBuf>,
     /// Serve Prometheus metrics at http://ADDR:PORT/metrics
-    #[arg(long, value_name = "ADDR:PORT")]
+    #[arg(long, value_name = "ADDR:PORT", value_parser = parse_address)]
     metrics: Option<SocketAddr>,
 
     /// Create this TAP device, or take it over
@@ -64,11 +64,25 @@ pub struct Args {
     #[arg(long, value_name = "KIND", help_heading = "Sealed side")]
     socket: Option<WireSocket>,
     /// Receive UDP here [default with --peer: any port]
-    #[arg(long, value_name = "ADDR:PORT", help_heading = "Sealed side")]
+    #[arg(long, value_name = "ADDR:PORT", help_heading = "Sealed side", value_parser = parse_address)]
     listen: Option<SocketAddr>,
-    /// Send UDP there [default with --listen: wherever the peer calls from]
+    /// Send UDP to this address or host name [default with --listen: wherever the peer calls from]
     #[arg(long, value_name = "ADDR:PORT", help_heading = "Sealed side")]
     peer: Option<String>,
+    /// Give the link's datagrams this firewall mark, for routing rules to match
+    #[arg(long, value_name = "N", help_heading = "Sealed side", value_parser = mark)]
+    fwmark: Option<u32>,
+    /// Give them this DSCP, from 0 to 63, or inherit that of each packet within [default: 0]
+    #[arg(long, value_name = "N|inherit", help_heading = "Sealed side")]
+    dscp: Option<Dscp>,
+}
+
+/// In decimal, or in hex as `ip rule` prints it.
+fn mark(text: &str) -> Result<u32, std::num::ParseIntError> {
+    match text.to_ascii_lowercase().strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => text.parse(),
+    }
 }
 
 impl Args {
@@ -78,7 +92,7 @@ impl Args {
             ($($field:ident)*) => { $(flags.$field = self.$field;)* };
         }
         copy!(key suite queues rekey_after rekey_frames key_log metrics);
-        copy!(tap plain mtu wire socket listen peer);
+        copy!(tap plain mtu wire socket listen peer fwmark dscp);
         flags.offloads = self.no_offloads.then_some(false);
         let file = self.config.as_deref().map(Config::read).transpose()?;
 

@@ -64,7 +64,7 @@ fn full_rings_drop_frames_and_count_them() {
         until("the receiver's counters to balance", || {
             let (sealed, status) = (a.status().sealed_frames, b.status());
             // Keepalives and initiations may be among those that found no room.
-            let control = 20 + 2 * start.elapsed().as_secs();
+            let control = 20 + 3 * start.elapsed().as_secs();
             let counted = status.opened_frames + status.drops["sealed_overrun"];
             (sealed..sealed + control).contains(&counted)
         });
@@ -145,6 +145,7 @@ fn a_link_routed_into_itself_does_not_loop() {
     Probe::on(&a.namespace, "pc0").send([frame(0)]);
     until("the loop to be cut", || a.status().drops["loop"] > 0);
     assert!(a.status().sealed_frames < 10);
+    until("the loop to be named", || a.log().contains("routing loop"));
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn balances(host: &Host) {
         let status = host.status();
         let data = dropped(
             &status,
-            "malformed unknown_key bad_tag replayed too_old plain_refused",
+            "malformed unknown_key bad_tag replayed too_old congested plain_refused",
         );
         let control = dropped(&status, "bad_control stale_control control_overrun");
         status.arrived_frames == status.opened_frames + status.control_messages + data + control

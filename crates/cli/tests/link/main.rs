@@ -2,12 +2,15 @@
 
 #![cfg(feature = "link")]
 
+mod addresses;
 mod bump;
 mod carriers;
 mod faults;
 mod hostile;
 mod key_log;
+mod marks;
 mod operation;
+mod paths;
 mod relay;
 mod rig;
 mod secrets;

@@ -248,6 +248,10 @@ fn bad_settings_are_refused_with_their_cause() {
         ),
         ("--tap pc0 --peer 192.0.2.2", "ADDR:PORT"),
         (
+            "--tap pc0 --wire wire --dscp 46",
+            "go with --listen or --peer",
+        ),
+        (
             "--tap pc0 --listen 127.0.0.1:1 --peer [::1]:1",
             "both be IPv4",
         ),

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
-use planecrypt_net::{Batch, Poller, UdpSocket, Waker};
+use planecrypt_net::{Batch, Envelope, Poller, UdpSocket, Waker};
 use planecrypt_testkit::Namespace;
 use planecrypt_wire::{ethernet, link};
 
@@ -116,6 +116,15 @@ impl Relay {
     /// Sends to host 1 (`side` 0) or host 2.
     pub fn send(&self, side: usize, frames: &[Vec<u8>]) {
         self.shared.send(side, frames.iter().map(Vec::as_slice));
+    }
+
+    /// Sends a datagram with this traffic class.
+    pub fn send_marked(&self, side: usize, class: u8, datagram: &[u8]) {
+        let Port::Udp(socket, to) = &self.shared.ports[side] else {
+            panic!("only UDP has a traffic class");
+        };
+        let sent = socket.send_in(Envelope::new(None, class), *to, [datagram]);
+        sent.into_result().unwrap();
     }
 
     pub fn control_messages(&self) -> Vec<(usize, Vec<u8>)> {

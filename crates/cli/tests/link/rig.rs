@@ -87,6 +87,20 @@ impl Host {
         Some(hosts)
     }
 
+    /// Hosts at 198.18.N.2, whose default routes lead to a router's `sideN`, at 198.18.N.1.
+    pub fn routed() -> Option<(Namespace, [Self; 2])> {
+        let (router, hosts) = (quiet_namespace()?, [Self::new(1)?, Self::new(2)?]);
+        set(&router, "ipv4/ip_forward", "1");
+        for host in &hosts {
+            let n = host.number;
+            host.namespace.connect("wire", &router, &format!("side{n}"));
+            router.run(&format!("ip address add 198.18.{n}.1/24 dev side{n}"));
+            host.run(&format!("ip address add 198.18.{n}.2/24 dev wire"));
+            host.run(&format!("ip route add default via 198.18.{n}.1"));
+        }
+        Some((router, hosts))
+    }
+
     /// Two hosts whose link is up.
     pub fn linked(carrier: Carrier, flags: &str) -> Option<[Self; 2]> {
         let mut hosts = Self::pair(carrier)?;
@@ -212,6 +226,15 @@ impl Host {
 
     pub fn log(&self) -> String {
         fs::read_to_string(self.path("log")).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn wait_for_problem(&self, words: &str) {
+        until(words, || {
+            self.status()
+                .problem
+                .is_some_and(|text| text.contains(words))
+        });
     }
 
     pub fn wait_up(&self) {

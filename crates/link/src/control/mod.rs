@@ -1,5 +1,6 @@
 //! The control thread: it runs the handshake against the real clock and the real sockets.
 
+mod names;
 mod problems;
 mod survey;
 
@@ -8,13 +9,16 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use planecrypt_engine::{ReplayFilter, SealKey, Secret};
+use planecrypt_net::inet::ecn;
 use planecrypt_net::{InterfaceEvents, Poller, StopSignals};
 use planecrypt_primitives::Key;
 use planecrypt_wire::link::{Message, Terms};
 use planecrypt_wire::sealed;
 
+use self::names::Resolver;
 use self::problems::Problems;
 use self::survey::Survey;
+use crate::address::Peer;
 use crate::carrier::outer_header;
 use crate::error::{Error, doing};
 use crate::key_log::KeyWriter;
@@ -40,8 +44,8 @@ pub struct Control<'a> {
     problems: Problems,
     survey: Survey,
     events: InterfaceEvents,
-    /// The frames that had been opened when we last looked.
-    opened: u64,
+    /// If the peer is given by name.
+    resolver: Option<Resolver>,
 }
 
 impl<'a> Control<'a> {
@@ -52,15 +56,19 @@ impl<'a> Control<'a> {
         key_log: Option<KeyWriter>,
         log: &'a mut dyn FnMut(&str),
     ) -> Result<Self, Error> {
-        let peer = match link.plan.sealed {
-            Sealed::Wire { .. } => Some(Address::Ethernet([0xff; 6])),
-            Sealed::Udp { peer, .. } => peer.map(Address::Udp),
+        let (peers, resolver) = match &link.plan.sealed {
+            Sealed::Wire { .. } => (vec![Address::Ethernet([0xff; 6])], None),
+            Sealed::Udp { listen, peer } => match peer {
+                Some(Peer::Address(peer)) => (vec![Address::udp(*peer)], None),
+                Some(Peer::Name(name)) => (Vec::new(), Some(Resolver::new(name, *listen)?)),
+                None => (Vec::new(), None),
+            },
         };
         let suite = sealed::suite_number(link.plan.suite);
         let settings = Settings {
             suite,
             terms: Terms::default(),
-            peer,
+            peers,
             rekey_after: link.plan.rekey_after,
         };
         let mut control = Self {
@@ -71,7 +79,7 @@ impl<'a> Control<'a> {
             problems: Problems::default(),
             survey: Survey::default(),
             events: InterfaceEvents::new()?,
-            opened: 0,
+            resolver,
         };
         control.survey(Instant::now())?;
         if link.plan.tap {
@@ -88,11 +96,17 @@ impl<'a> Control<'a> {
         poller.watch(&link.stopped, SIGNALLED);
         poller.watch(&link.control_waker, WOKEN);
         poller.watch(&self.events, INTERFACES_CHANGED);
+        if let Some(resolver) = &self.resolver {
+            poller.watch(resolver.waker(), WOKEN);
+        }
         let (mut ready, mut surveyed) = (0, Instant::now());
         while ready & SIGNALLED == 0 {
             let now = Instant::now();
             if ready & INTERFACES_CHANGED != 0 || now >= surveyed + SURVEY_INTERVAL {
                 self.events.reset();
+                if ready & INTERFACES_CHANGED != 0 {
+                    self.survey.forget_bridge();
+                }
                 self.survey(now)?;
                 surveyed = now;
             }
@@ -111,20 +125,15 @@ impl<'a> Control<'a> {
         for (from, message) in inbox {
             self.receive(now, from, &message)?;
         }
-        self.watch_traffic(now);
+        self.watch_traffic();
+        let next_look_up = self.resolve(now);
         let deadline = self.machine.tick(now)?;
         self.act(now)?;
-        Ok(deadline)
+        Ok(deadline.into_iter().chain(next_look_up).min())
     }
 
     fn receive(&mut self, now: Instant, from: Address, message: &[u8]) -> Result<(), Error> {
-        // A peer that was named gets every answer, whoever seems to ask.
-        let from = match self.link.plan.sealed {
-            Sealed::Udp {
-                peer: Some(peer), ..
-            } => Address::Udp(peer),
-            _ => from,
-        };
+        let from = self.machine.sender(from);
         let counters = &self.link.control_counters;
         match self.machine.receive(now, from, message)? {
             Some(reason) => counters.dropped(reason).add(1),
@@ -133,16 +142,7 @@ impl<'a> Control<'a> {
         self.act(now)
     }
 
-    fn watch_traffic(&mut self, now: Instant) {
-        let opened = self
-            .link
-            .queues
-            .iter()
-            .map(|queue| queue.counters.opened_frames.get())
-            .sum();
-        if std::mem::replace(&mut self.opened, opened) != opened {
-            self.machine.heard(now);
-        }
+    fn watch_traffic(&mut self) {
         let limit = self.link.plan.rekey_frames;
         if self
             .link
@@ -159,7 +159,11 @@ impl<'a> Control<'a> {
         let link = self.link;
         while let Some(action) = self.machine.next_action() {
             match action {
-                Action::Send { to, message } => self.send(to, &message),
+                Action::Send {
+                    to,
+                    message,
+                    trailer,
+                } => self.send(to, &message, &trailer),
                 Action::ReceiveUnder { key_id, key } => {
                     let (key, filter) = (
                         self.logged(key_id, &key),
@@ -193,6 +197,23 @@ impl<'a> Control<'a> {
                     self.survey.peer_max_frame = Some(max_frame);
                     self.survey(now)?;
                 }
+                Action::PeerTakesEcn(takes) => {
+                    let ecn = if takes && link.carrier.wire.is_none() {
+                        ecn::MASK
+                    } else {
+                        0
+                    };
+                    link.publish(|keys| keys.inherited_class = link.plan.inherited_class | ecn);
+                }
+                Action::PathLimit(limit) => {
+                    self.survey.path_limit = limit;
+                    self.survey(now)?;
+                    let mtu = link.status().mtu;
+                    (self.log)(&match limit {
+                        Some(_) => format!("the path drops long packets in silence: MTU {mtu}"),
+                        None => format!("the path's limit is lifted: MTU {mtu}"),
+                    });
+                }
                 Action::Up => self.enter(State::Up),
                 Action::Down => self.enter(State::Down),
                 Action::Problem(problem) => self.report(now, problem),
@@ -202,7 +223,7 @@ impl<'a> Control<'a> {
     }
 
     /// A message that cannot be sent is as good as lost, and the machine repeats it.
-    fn send(&self, to: Address, message: &Message) {
+    fn send(&self, to: Address, message: &Message, trailer: &[u8]) {
         let mac = if let Address::Ethernet(mac) = to {
             mac
         } else {
@@ -211,9 +232,14 @@ impl<'a> Control<'a> {
         let frame = [
             &outer_header(mac, self.survey.terms.mac)[..],
             &message.encode(),
+            trailer,
         ]
         .concat();
-        let sent = self.link.carrier.queues[0].send(to, [frame.as_slice()].into_iter());
+        let sent = self.link.carrier.queues[0].send(
+            to,
+            self.link.plan.fixed_class,
+            [frame.as_slice()].into_iter(),
+        );
         self.link.control_counters.unsent(&sent);
     }
 
@@ -239,7 +265,7 @@ impl<'a> Control<'a> {
         let peer = status.peer.unwrap_or_default();
         (self.log)(&match state {
             State::Up => format!("up: peer {peer}, MTU {}", status.mtu),
-            _ => format!("down: nothing authentic comes from {peer}"),
+            _ => format!("down: {peer} has stopped answering"),
         });
     }
 }

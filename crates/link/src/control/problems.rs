@@ -41,14 +41,30 @@ impl Control<'_> {
 
     fn explain(&self, problem: Problem) -> String {
         let plan = &self.link.plan;
+        if let (Problem::NoAnswer(_) | Problem::OneWay(_), Some(fault)) =
+            (problem, &self.survey.fault)
+        {
+            return fault.clone();
+        }
         match problem {
-            Problem::NoAnswer(Address::Udp(peer)) => format!(
+            Problem::NoAnswer(peer @ Address::Udp { .. }) => format!(
                 "no answer from {peer}: check that the other end is running, that it has the \
                  same key file, and that UDP reaches it"
             ),
-            Problem::NoAnswer(Address::Ethernet(_)) => self.survey.wire_fault.clone().unwrap_or_else(|| {
+            Problem::NoAnswer(Address::Ethernet(_)) => {
                 "no answer on the wire: check that the other end is running, and that it has the \
-                 same key file".into()
+                 same key file"
+                    .into()
+            }
+            Problem::OneWay(peer) => format!(
+                "one way only: {peer} is heard, but nothing from this end reaches it; check the \
+                 firewalls and the routes in that direction"
+            ),
+            Problem::Unresolved => self.resolver.as_ref().map_or_else(String::new, |it| {
+                format!(
+                    "cannot look up {}, and will keep trying: {}",
+                    it.name, it.failure
+                )
             }),
             Problem::OtherKey(from) => format!(
                 "key mismatch: a handshake from {from} was made with another key; copy {} to the \
@@ -61,8 +77,13 @@ impl Control<'_> {
                 sealed::suite(number).map_or("an unknown suite", |suite| suite.name()),
                 plan.suite
             ),
-            Problem::OtherVersion(from) => format!("{from} speaks another version of the link: run the same release at both ends"),
-            Problem::Reflected => "this end hears its own handshake: check --peer, or look for a loop on the wire".into(),
+            Problem::OtherVersion(from) => format!(
+                "{from} speaks another version of the link: run the same release at both ends"
+            ),
+            Problem::Reflected => {
+                "this end hears its own handshake: check --peer, or look for a loop on the wire"
+                    .into()
+            }
         }
     }
 }

@@ -3,14 +3,14 @@
 use std::time::Instant;
 
 use planecrypt_net::Interface;
+use planecrypt_net::inet::FRAME_OVERHEAD;
 use planecrypt_wire::link::Terms;
 
 use super::Control;
-use crate::carrier::{SEAL_OVERHEAD, udp_limit};
+use crate::carrier::SEAL_OVERHEAD;
+use crate::counters::Reason;
 use crate::error::{Error, misconfigured};
-use crate::inet::FRAME_OVERHEAD;
-use crate::plan::{MTUS, Sealed};
-use crate::session::Address;
+use crate::plan::MTUS;
 
 /// Below this, the kernel takes IPv6 off an interface. UDP fragments sooner than go lower.
 const IPV6_MTU: usize = 1280;
@@ -22,8 +22,37 @@ const USUAL_UDP_LIMIT: usize = 1500 - 28 - SEAL_OVERHEAD;
 pub struct Survey {
     pub terms: Terms,
     pub peer_max_frame: Option<usize>,
-    /// Why nothing can pass on the wire.
-    pub wire_fault: Option<String>,
+    /// The longest frame that probes got through, if that is less than both ends take.
+    pub path_limit: Option<usize>,
+    /// Why nothing can leave by the sealed side.
+    pub fault: Option<String>,
+    /// The MTU that the TAP device was last given.
+    tap_mtu: usize,
+    /// The largest MTU among the other ports of its bridge.
+    bridge_mtu: Option<usize>,
+    /// The datagrams that have come back by the plain side.
+    looped: u64,
+}
+
+impl Survey {
+    /// Has the next look go through all the interfaces.
+    pub fn forget_bridge(&mut self) {
+        self.bridge_mtu = None;
+    }
+}
+
+/// The largest MTU among the other ports of the bridge that `port` is in, or zero.
+fn bridge_mtu(port: &Interface) -> usize {
+    let names = port.master.and_then(|_| Interface::names().ok());
+    let all = names
+        .into_iter()
+        .flatten()
+        .filter_map(|name| Interface::by_name(&name).ok());
+    let others = all.filter(|other| other.master == port.master && other.index != port.index);
+    others
+        .map(|other| other.mtu.min(*MTUS.end()))
+        .max()
+        .unwrap_or(0)
 }
 
 fn refreshed(interface: &Interface) -> Result<Interface, Error> {
@@ -43,7 +72,7 @@ impl Control<'_> {
                 let wire = refreshed(wire)?;
                 (self.wire_limit(&wire, &plain, wanted)?, wire.mac)
             }
-            None => (wanted.unwrap_or_else(|| self.udp_limit()), [0; 6]),
+            None => (wanted.unwrap_or(self.udp_limit(now)), [0; 6]),
         };
         let clamp =
             |len: usize| len.clamp(MTUS.start() + FRAME_OVERHEAD, MTUS.end() + FRAME_OVERHEAD);
@@ -53,7 +82,8 @@ impl Control<'_> {
         };
         self.machine.set_terms(now, self.survey.terms);
 
-        let max_frame = clamp(limit.min(self.survey.peer_max_frame.unwrap_or(limit)));
+        let agreed = clamp(limit.min(self.survey.peer_max_frame.unwrap_or(limit)));
+        let max_frame = agreed.min(self.survey.path_limit.unwrap_or(agreed));
         let (old_max_frame, old_mac) = {
             let keys = link.keys();
             (keys.max_frame, keys.own_mac)
@@ -61,9 +91,17 @@ impl Control<'_> {
         if (max_frame, mac) != (old_max_frame, old_mac) {
             link.publish(|keys| (keys.max_frame, keys.own_mac) = (max_frame, mac));
         }
-        let mtu = max_frame - FRAME_OVERHEAD;
-        if plan.tap && max_frame != old_max_frame && plain.mtu != mtu {
-            plain.set_mtu(mtu)?;
+        if plan.tap {
+            // The link cuts a frame that is too long, but a bridge would drop it without a word.
+            let bridged = *self
+                .survey
+                .bridge_mtu
+                .get_or_insert_with(|| bridge_mtu(&plain));
+            let least = IPV6_MTU.min(agreed - FRAME_OVERHEAD).max(bridged);
+            let mtu = (max_frame - FRAME_OVERHEAD).max(least);
+            if std::mem::replace(&mut self.survey.tap_mtu, mtu) != mtu && plain.mtu != mtu {
+                plain.set_mtu(mtu)?;
+            }
         }
         Ok(())
     }
@@ -92,14 +130,7 @@ impl Control<'_> {
             )),
             (true, true) => None,
         };
-        if fault != self.survey.wire_fault {
-            (self.log)(
-                fault
-                    .as_ref()
-                    .unwrap_or(&format!("{name} has a carrier again")),
-            );
-            self.survey.wire_fault = fault;
-        }
+        self.set_fault(fault, &format!("{name} has a carrier again"));
 
         let limit = self.link.carrier.wire_limit(wire.mtu);
         let needed = wanted.unwrap_or(MTUS.start() + FRAME_OVERHEAD);
@@ -114,20 +145,48 @@ impl Control<'_> {
         Ok(limit.min(wanted.unwrap_or(limit)))
     }
 
-    fn udp_limit(&self) -> usize {
-        let peer = match (&self.link.plan.sealed, self.link.keys().peer) {
-            (
-                Sealed::Udp {
-                    peer: Some(peer), ..
-                },
-                _,
-            ) => Some(*peer),
-            (_, Some(Address::Udp(peer))) => Some(peer),
-            _ => None,
-        };
+    fn set_fault(&mut self, fault: Option<String>, mended: &str) {
+        if fault != self.survey.fault {
+            (self.log)(fault.as_deref().unwrap_or(mended));
+            self.survey.fault = fault;
+        }
+    }
+
+    /// The longest plain frame that fits in one packet to the peer. It also looks for a loop.
+    fn udp_limit(&mut self, now: Instant) -> usize {
+        let link = self.link;
+        let peer = link.keys().peer.or(self.machine.target(now));
+        let route = peer.and_then(|peer| link.carrier.route(peer));
+        let leads_inside =
+            link.plan.tap && route.is_some_and(|it| it.interface == link.interface.index);
+
+        // A firewall may send datagrams another way than the routes say, so a link that works has
+        // no loop unless some come back.
+        let counts = link
+            .queues
+            .iter()
+            .map(|queue| queue.counters.dropped(Reason::Loop).get());
+        let looped = counts.sum();
+        let has_looped = std::mem::replace(&mut self.survey.looped, looped) != looped;
+        let is_suspect = self.machine.is_seeking(now) || self.survey.fault.is_some();
+        let fault = (has_looped || leads_inside && is_suspect).then(|| {
+            format!(
+                "routing loop: the route to the peer leads into {} itself; give the peer a route \
+                 of its own, or use --fwmark and a routing rule",
+                link.plan.name
+            )
+        });
+        self.set_fault(fault, "the routing loop has ended");
+
         // While there is no route, the last answer stands.
         let last = Some(self.survey.terms.max_frame.into()).filter(|&len| len > 0);
-        peer.and_then(udp_limit)
+        let is_ipv6 = peer
+            .and_then(|peer| peer.remote())
+            .is_some_and(|it| it.is_ipv6());
+        let headers = 8 + if is_ipv6 { 40 } else { 20 };
+        route
+            .filter(|_| !leads_inside)
+            .map(|route| route.mtu.saturating_sub(headers + SEAL_OVERHEAD))
             .or(last)
             .unwrap_or(USUAL_UDP_LIMIT)
             .max(IPV6_MTU + FRAME_OVERHEAD)

@@ -4,6 +4,7 @@ use planecrypt_engine::{DropReason, Frame, Opener, ReplayFilter};
 use planecrypt_io::Output;
 use planecrypt_io::capture::{Packet, Reader, Writer};
 use planecrypt_io::job::Report;
+use planecrypt_net::inet::udp_payload;
 use planecrypt_primitives::Kernel;
 use planecrypt_wire::sealed::{self, Header, ParseError};
 use planecrypt_wire::{ethernet, link};
@@ -11,7 +12,6 @@ use planecrypt_wire::{ethernet, link};
 use super::KeyLog;
 use crate::carrier::{SEAL_OVERHEAD, outer_header};
 use crate::error::{Error, doing};
-use crate::inet::udp_payload;
 
 /// The link types of `tcpdump -i any`.
 const LINUX_SLL: u16 = 113;

@@ -1,7 +1,7 @@
 //! What the state machine asks of its surroundings.
 
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use planecrypt_primitives::Key;
 use planecrypt_wire::link::{Message, Terms};
@@ -10,16 +10,35 @@ use planecrypt_wire::link::{Message, Terms};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Address {
     Ethernet([u8; 6]),
-    Udp(SocketAddr),
+    Udp {
+        remote: SocketAddr,
+        /// Which of this host's addresses it called. Firewalls pass only answers from that one.
+        local: Option<IpAddr>,
+    },
 }
 
 impl Address {
+    /// A host that has yet to call.
+    pub fn udp(remote: SocketAddr) -> Self {
+        Self::Udp {
+            remote,
+            local: None,
+        }
+    }
+
+    pub fn remote(self) -> Option<SocketAddr> {
+        match self {
+            Self::Ethernet(_) => None,
+            Self::Udp { remote, .. } => Some(remote),
+        }
+    }
+
     /// The sender of an authentic message. Anyone can change an Ethernet header, so its own word
     /// counts; only the network knows a UDP address, which may have been translated.
     pub(super) fn vouched_by(self, terms: Terms) -> Self {
         match self {
             Self::Ethernet(_) => Self::Ethernet(terms.mac),
-            udp @ Self::Udp(_) => udp,
+            udp @ Self::Udp { .. } => udp,
         }
     }
 }
@@ -28,7 +47,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ethernet(mac) => f.write_str(&mac.map(|byte| format!("{byte:02x}")).join(":")),
-            Self::Udp(address) => address.fmt(f),
+            Self::Udp { remote, .. } => remote.fmt(f),
         }
     }
 }
@@ -39,6 +58,8 @@ pub enum Action {
     Send {
         to: Address,
         message: Message,
+        /// What follows it: a keepalive's receipt, and a probe's padding.
+        trailer: Vec<u8>,
     },
     /// Start opening frames with this key id.
     ReceiveUnder {
@@ -61,6 +82,10 @@ pub enum Action {
         address: Address,
         max_frame: usize,
     },
+    /// Whether the peer passes congestion marks on.
+    PeerTakesEcn(bool),
+    /// The longest frame that reaches the peer, if the path drops some that both ends would take.
+    PathLimit(Option<usize>),
     Up,
     Down,
     Problem(Problem),
@@ -70,6 +95,10 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Problem {
     NoAnswer(Address),
+    /// The peer's messages arrive, and ours do not.
+    OneWay(Address),
+    /// The peer's name has no address yet.
+    Unresolved,
     OtherKey(Address),
     OtherSuite(Address, u8),
     OtherVersion(Address),

@@ -1,8 +1,9 @@
 //! The initiator's and the responder's steps. Each returns why it refused a message, if it did.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use planecrypt_wire::link::{AttemptId, Cookie, Message, NOISE_LEN, Offer};
+use planecrypt_wire::link::{AttemptId, Cookie, Message, NOISE_LEN, Offer, Receipt};
 use subtle::ConstantTimeEq;
 
 use super::noise::{Exchange, attempt_id};
@@ -159,7 +160,8 @@ impl Machine {
         };
         ours.answered = now;
         if suite == self.settings.suite {
-            let to = ours.to;
+            let called = ours.to;
+            let to = if self.prefer(from) { from } else { called };
             self.initiate(now, to, cookie)?;
         } else {
             self.report(Problem::OtherSuite(from, suite));
@@ -187,7 +189,8 @@ impl Machine {
         self.add_session(now, ours.exchange, ours.key_id, &offer, None);
         // The responder could receive under the new key before it answered.
         self.meet(now, self.sessions.len() - 1, from, offer.terms);
-        self.next_keepalive = now;
+        self.prove(now, now);
+        self.next_question = now;
         None
     }
 
@@ -215,7 +218,9 @@ impl Machine {
             send_tags: send.tags,
             receive_tags: receive.tags,
             keepalives_sent: 0,
-            keepalives_received: 0,
+            lately_sent: VecDeque::new(),
+            received: Receipt::default(),
+            has_receipts: false,
             started: now,
             response,
             retire_at: None,

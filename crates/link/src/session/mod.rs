@@ -19,6 +19,8 @@ mod action;
 mod handshake;
 mod keepalive;
 mod noise;
+mod path;
+mod seeking;
 #[cfg(test)]
 mod tests;
 mod timers;
@@ -28,11 +30,12 @@ use std::time::{Duration, Instant};
 
 use planecrypt_engine::Secret;
 use planecrypt_primitives::Key;
-use planecrypt_wire::link::{self, Cookie, Message, NOISE_LEN, Terms};
+use planecrypt_wire::link::{self, Cookie, Message, NOISE_LEN, Receipt, Terms};
 
 pub use self::action::{Action, Address, Problem};
 use self::handshake::Attempt;
 use self::noise::{Authenticator, Noise};
+use self::path::Path;
 use crate::Error;
 use crate::counters::Reason;
 
@@ -40,8 +43,8 @@ use crate::counters::Reason;
 pub struct Settings {
     pub suite: u8,
     pub terms: Terms,
-    /// Where to look for the peer. Without it, this end waits to be found.
-    pub peer: Option<Address>,
+    /// Where to look for the peer, in turn. With none, this end waits to be found.
+    pub peers: Vec<Address>,
     pub rekey_after: Duration,
 }
 
@@ -54,8 +57,12 @@ struct Session {
     send_tags: Authenticator,
     receive_tags: Authenticator,
     keepalives_sent: u64,
-    /// One more than the highest counter received: zero until the peer confirms the session.
-    keepalives_received: u64,
+    /// The counters of the last few, and when each was sent.
+    lately_sent: VecDeque<(u64, Instant)>,
+    /// The peer's keepalives that have arrived: none until it confirms the session.
+    received: Receipt,
+    /// The first release sends no receipts.
+    has_receipts: bool,
     started: Instant,
     /// If this end responded: the initiation, and the answer to repeat if it comes again.
     response: Option<([u8; NOISE_LEN], Message)>,
@@ -64,7 +71,7 @@ struct Session {
 
 impl Session {
     fn is_confirmed(&self) -> bool {
-        self.keepalives_received > 0
+        self.received.next > 0
     }
 }
 
@@ -82,9 +89,15 @@ pub struct Machine {
     current: Option<u16>,
     next_id: u16,
     peer: Option<(Address, Terms)>,
-    /// When the peer was last heard, while the link is up.
+    peer_takes_ecn: bool,
+    /// When the peer's last keepalive came.
     heard: Option<Instant>,
+    /// While the link is up: the last time at which both directions are known to have worked.
+    proven: Option<Instant>,
     next_keepalive: Instant,
+    /// When to send a keepalive that wants an answer.
+    next_question: Instant,
+    path: Path,
     rekey_wanted: bool,
     /// The initiations answered lately, so that a flood of copies draws few answers.
     answered: VecDeque<([u8; NOISE_LEN], Instant)>,
@@ -103,8 +116,12 @@ impl Machine {
             current: None,
             next_id: u16::from_ne_bytes(random()?),
             peer: None,
+            peer_takes_ecn: false,
             heard: None,
+            proven: None,
             next_keepalive: now,
+            next_question: now,
+            path: Path::new(now),
             rekey_wanted: false,
             answered: VecDeque::new(),
             actions: VecDeque::new(),
@@ -124,7 +141,9 @@ impl Machine {
             Some(Message::Response { attempt, noise }) => {
                 self.on_response(now, from, attempt, noise)
             }
-            Some(keepalive @ Message::Keepalive { .. }) => self.on_keepalive(now, from, keepalive),
+            Some(keepalive @ Message::Keepalive { .. }) => {
+                self.on_keepalive(now, from, keepalive, Receipt::parse(bytes))
+            }
             None => {
                 if bytes
                     .first()
@@ -135,13 +154,6 @@ impl Machine {
                 Some(Reason::Malformed)
             }
         })
-    }
-
-    /// Notes that an authentic, fresh frame has arrived.
-    pub fn heard(&mut self, now: Instant) {
-        if self.current.is_some() && self.heard.replace(now).is_none() {
-            self.actions.push_back(Action::Up);
-        }
     }
 
     /// Asks for new keys, because the current one has sealed enough.
@@ -162,12 +174,16 @@ impl Machine {
     }
 
     fn send(&mut self, to: Address, message: Message) {
-        self.actions.push_back(Action::Send { to, message });
+        self.actions.push_back(Action::Send {
+            to,
+            message,
+            trailer: Vec::new(),
+        });
     }
 
     /// A working link has no problem, whatever strangers send to it.
     fn report(&mut self, problem: Problem) {
-        if self.heard.is_none() {
+        if self.proven.is_none() {
             self.actions.push_back(Action::Problem(problem));
         }
     }

@@ -2,7 +2,7 @@
 
 use planecrypt_engine::Secret;
 use planecrypt_primitives::{HashJob, HmacKey, Kernel, Key};
-use planecrypt_wire::link::{AttemptId, Message, NOISE_LEN, Offer, Tag};
+use planecrypt_wire::link::{AttemptId, Encoded, Message, NOISE_LEN, Offer, Receipt, Tag};
 use snow::{Builder, HandshakeState};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
@@ -95,7 +95,7 @@ pub fn attempt_id(initiation: &[u8; NOISE_LEN]) -> AttemptId {
     std::array::from_fn(|at| initiation[at])
 }
 
-/// Makes and checks the tags of retries or of keepalives.
+/// Makes and checks the tags of retries, or of keepalives and their receipts.
 pub struct Authenticator(Box<HmacKey>);
 
 impl Authenticator {
@@ -103,8 +103,7 @@ impl Authenticator {
         Self(Box::new(HmacKey::new(derive(secret, purpose).expose())))
     }
 
-    fn tag(&self, message: &Message) -> Tag {
-        let bytes = message.encode();
+    fn tag(&self, bytes: Encoded) -> Tag {
         let mut jobs = [(&*self.0, HashJob::new(bytes.before_tag()))];
         Kernel::SCALAR.hmac(&mut jobs);
         let digest = jobs[0].1.digest();
@@ -112,17 +111,30 @@ impl Authenticator {
     }
 
     pub fn sign(&self, mut message: Message) -> Message {
-        let right = self.tag(&message);
+        let right = self.tag(message.encode());
         if let Message::Retry { tag, .. } | Message::Keepalive { tag, .. } = &mut message {
             *tag = right;
         }
         message
     }
 
+    /// The bytes to send after `keepalive`.
+    pub fn sign_receipt(&self, keepalive: &Message, mut receipt: Receipt) -> Vec<u8> {
+        receipt.tag = self.tag(receipt.encode_after(keepalive));
+        receipt.encode_after(keepalive)[keepalive.encode().len()..].into()
+    }
+
+    pub fn verifies_receipt(&self, keepalive: &Message, receipt: &Receipt) -> bool {
+        receipt
+            .tag
+            .ct_eq(&self.tag(receipt.encode_after(keepalive)))
+            .into()
+    }
+
     pub fn verifies(&self, message: &Message) -> bool {
         match message {
             Message::Retry { tag, .. } | Message::Keepalive { tag, .. } => {
-                tag.ct_eq(&self.tag(message)).into()
+                tag.ct_eq(&self.tag(message.encode())).into()
             }
             _ => false,
         }

@@ -8,7 +8,11 @@ use super::{Action, Machine, Problem};
 use crate::Error;
 
 pub const KEEPALIVE: Duration = Duration::from_secs(3);
-/// A peer that is silent for this long is down.
+/// How soon a keepalive that went unanswered is followed by another.
+pub const QUESTION_GAP: Duration = Duration::from_millis(500);
+/// After this long without proof that both directions work, the peer is sought anew.
+pub const DOUBT: Duration = Duration::from_secs(5);
+/// After this long, the link is down.
 pub const SILENCE: Duration = Duration::from_secs(10);
 /// How long a receive key outlives the peer's use of it.
 pub const OLD_KEY_GRACE: Duration = Duration::from_secs(10);
@@ -19,6 +23,8 @@ pub const MAX_SESSIONS: usize = 64;
 
 pub const FIRST_RETRANSMIT: Duration = Duration::from_millis(100);
 const LAST_RETRANSMIT: Duration = Duration::from_secs(1);
+/// After a wait this long, an initiation goes to the peer's next address.
+const NEXT_ADDRESS: Duration = Duration::from_millis(400);
 /// An initiation that is unanswered for this long is reported.
 const UNANSWERED: Duration = Duration::from_secs(3);
 /// How long a handshake may take to be confirmed before another starts.
@@ -33,49 +39,25 @@ impl Machine {
             self.retire(position);
         }
         if self
-            .heard
-            .take_if(|heard| *heard + SILENCE <= now || self.current.is_none())
+            .proven
+            .take_if(|proven| *proven + SILENCE <= now || self.current.is_none())
             .is_some()
         {
             self.actions.push_back(Action::Down);
         }
-        if self.next_keepalive <= now {
-            self.send_keepalive(now);
+        let next_probe = self.probe(now);
+        if self.next_keepalive.min(self.next_question) <= now {
+            self.keep_alive(now);
         }
 
-        // A peer that has gone silent may have moved, so it is sought where it was at first.
-        let known = self.peer.map(|(address, _)| address);
-        let target = if self.heard.is_some() {
-            known
-        } else {
-            self.settings.peer.or(known)
-        };
+        let target = self.target(now);
         if let Some(to) = target
             && self.attempt.is_none()
             && self.next_handshake(now) <= now
         {
             self.initiate(now, to, Cookie::default())?;
         }
-        if let Some(attempt) = &mut self.attempt
-            && attempt.sent + attempt.wait <= now
-        {
-            if !attempt.wait.is_zero() {
-                attempt.to = target.unwrap_or(attempt.to);
-            }
-            (attempt.sent, attempt.wait) = (
-                now,
-                (attempt.wait * 2).clamp(FIRST_RETRANSMIT, LAST_RETRANSMIT),
-            );
-            let (to, noise, unanswered) = (
-                attempt.to,
-                attempt.noise,
-                attempt.answered + UNANSWERED <= now,
-            );
-            self.send(to, Message::Initiation { noise });
-            if unanswered {
-                self.report(Problem::NoAnswer(to));
-            }
-        }
+        self.repeat_initiation(now);
 
         let handshake = match &self.attempt {
             Some(attempt) => Some(attempt.sent + attempt.wait),
@@ -83,8 +65,10 @@ impl Machine {
         };
         let others = [
             handshake,
-            self.heard.map(|heard| heard + SILENCE),
-            self.current.map(|_| self.next_keepalive),
+            next_probe,
+            self.proven.map(|proven| proven + SILENCE),
+            self.current
+                .map(|_| self.next_keepalive.min(self.next_question)),
         ];
         Ok((0..self.sessions.len())
             .map(|at| self.end_of(at))
@@ -92,19 +76,50 @@ impl Machine {
             .min())
     }
 
+    fn repeat_initiation(&mut self, now: Instant) {
+        let Some(mut attempt) = self.attempt.take_if(|it| it.sent + it.wait <= now) else {
+            return;
+        };
+        if attempt.wait >= NEXT_ADDRESS && self.is_seeking(now) {
+            self.try_next_address();
+        }
+        if !attempt.wait.is_zero() {
+            attempt.to = self.target(now).unwrap_or(attempt.to);
+        }
+        attempt.sent = now;
+        attempt.wait = (attempt.wait * 2).clamp(FIRST_RETRANSMIT, LAST_RETRANSMIT);
+        self.send(
+            attempt.to,
+            Message::Initiation {
+                noise: attempt.noise,
+            },
+        );
+        if attempt.answered + UNANSWERED <= now {
+            self.report(match (self.heard, self.peer) {
+                (Some(heard), Some((peer, _))) if now < heard + DOUBT => Problem::OneWay(peer),
+                _ => Problem::NoAnswer(attempt.to),
+            });
+        }
+        self.attempt = Some(attempt);
+    }
+
     fn next_handshake(&self, now: Instant) -> Instant {
         let Some(newest) = self.sessions.back() else {
             return now;
         };
-        let rekey_after = self.settings.rekey_after;
-        newest.started
-            + match newest.response {
-                _ if !newest.is_confirmed() => CONFIRMATION,
-                _ if self.rekey_wanted || self.heard.is_none() => HANDSHAKE_GAP,
-                // The last initiator goes first, so that the two seldom start at once.
-                Some(_) => rekey_after + (rekey_after / 8).min(SILENCE),
-                None => rekey_after,
+        let (rekey_after, soonest) = (self.settings.rekey_after, newest.started + HANDSHAKE_GAP);
+        let lifetime = match newest.response {
+            // The last initiator goes first, so that the two seldom start at once.
+            Some(_) => rekey_after + (rekey_after / 8).min(SILENCE),
+            None => rekey_after,
+        };
+        match self.proven {
+            _ if !newest.is_confirmed() => newest.started + CONFIRMATION,
+            Some(proven) if !self.rekey_wanted => {
+                (newest.started + lifetime).min(proven + DOUBT).max(soonest)
             }
+            _ => soonest,
+        }
     }
 
     fn end_of(&self, position: usize) -> Instant {

@@ -14,7 +14,7 @@ type Sample = fn(&Status) -> Option<u64>;
 
 #[rustfmt::skip]
 const METRICS: &[(&str, &str, Sample)] = &[
-    ("up", "Whether the peer is being heard.", |s| Some((s.state == State::Up).into())),
+    ("up", "Whether both directions work.", |s| Some((s.state == State::Up).into())),
     ("mtu_bytes", "The longest packet that crosses whole.", |s| Some(s.mtu as u64)),
     ("key_age_seconds", "How long the send key has been in use.", |s| s.key_age_seconds),
     ("handshakes_total", "Handshakes that succeeded.", |s| Some(s.handshakes)),

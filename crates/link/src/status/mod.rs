@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use planecrypt_engine::Reason as _;
+use planecrypt_net::inet::FRAME_OVERHEAD;
 use serde::{Deserialize, Serialize};
 
 pub use self::metrics::prometheus;
 pub(crate) use self::server::Listeners;
 use crate::counters::{Counter, Counters, Reason};
-use crate::inet::FRAME_OVERHEAD;
 use crate::link::{Link, lock};
 
 /// Whether frames can pass.
@@ -23,9 +23,9 @@ pub enum State {
     /// No handshake has succeeded yet.
     #[default]
     Connecting,
-    /// The peer has been heard in the last ten seconds.
+    /// Both directions have worked in the last ten seconds.
     Up,
-    /// The peer has gone silent.
+    /// One direction, or both, has stopped working.
     Down,
 }
 

@@ -2,6 +2,8 @@
 
 use arrayvec::ArrayVec;
 use planecrypt_engine::{DropReason, Frame};
+use planecrypt_net::inet::Merged;
+use planecrypt_net::inet::ecn::{self, Arrival};
 use planecrypt_net::{Batch, Offload};
 use planecrypt_wire::{ethernet, link, sealed};
 
@@ -9,17 +11,19 @@ use super::Worker;
 use super::stage::{FRAMES, Stage};
 use crate::carrier::outer_header;
 use crate::counters::Reason;
-use crate::inet::Merged;
 use crate::link::lock;
 use crate::session::Address;
 
 /// The most control messages that may wait. A flood of them costs the workers no more than this.
 const INBOX_LEN: usize = 1024;
 
+/// The places on the stage of the frames whose datagrams were marked, and their traffic classes.
+type Marks = ArrayVec<(usize, u8), FRAMES>;
+
 impl Worker<'_> {
     pub(super) fn inbound(&mut self, batch: &mut Batch) {
         let stand_in = outer_header([0; 6], [0; 6]);
-        let mut arrived = 0;
+        let (mut arrived, mut marks) = (0, Marks::new());
         for received in batch.iter_mut() {
             arrived += 1;
             let parts = match received.source {
@@ -29,22 +33,24 @@ impl Worker<'_> {
             match parts {
                 Some((header, payload)) if link::is_control(payload) => {
                     let mac = std::array::from_fn(|at| header[ethernet::SOURCE][at]);
-                    self.pass_on(
-                        received.source.map_or(Address::Ethernet(mac), Address::Udp),
-                        payload,
-                    );
+                    let local = received.destination;
+                    let from = received.source.map(|remote| Address::Udp { remote, local });
+                    self.pass_on(from.unwrap_or(Address::Ethernet(mac)), payload);
                 }
                 Some((header, payload)) if header.len() + payload.len() <= Stage::MAX_LEN => {
+                    if ecn::is_marked(received.traffic_class) {
+                        marks.push((self.stage.len(), received.traffic_class));
+                    }
                     self.stage.push(header, payload, sealed::HEADER_LEN);
                 }
                 _ => self.count(Reason::Malformed, 1),
             }
             if self.stage.is_full() {
-                self.open();
+                self.open(&marks.take());
             }
         }
         if !self.stage.is_empty() {
-            self.open();
+            self.open(&marks);
         }
         self.counters.arrived.add(arrived);
     }
@@ -65,7 +71,7 @@ impl Worker<'_> {
         }
     }
 
-    fn open(&mut self) {
+    fn open(&mut self, marks: &Marks) {
         let mut frames = self.stage.take();
         self.keys.opener.open(&mut frames);
         let key_id = |frame: &Frame| frame.verified().map(|verified| verified.header().key_id);
@@ -80,6 +86,18 @@ impl Worker<'_> {
                 None => run
                     .iter_mut()
                     .for_each(|frame| frame.drop_for(DropReason::UnknownKey)),
+            }
+        }
+
+        // From the back, so that a removal moves none of the places to come.
+        for &(place, class) in marks.iter().rev() {
+            match frames[place].bytes().map(|bytes| ecn::arrive(bytes, class)) {
+                Ok(Arrival::Marked(bytes)) => frames[place].replace(&bytes),
+                Ok(Arrival::Dropped) => {
+                    frames.remove(place);
+                    self.counters.dropped(Reason::Congested).add(1);
+                }
+                Ok(Arrival::Unchanged) | Err(_) => {}
             }
         }
 

@@ -7,11 +7,12 @@ mod stage;
 
 use std::collections::VecDeque;
 
+use arrayvec::ArrayVec;
 use planecrypt_engine::Sealer;
 use planecrypt_net::Poller;
 
 use self::outbound::Held;
-use self::stage::Stage;
+use self::stage::{FRAMES, Stage};
 use crate::carrier::{CarrierQueue, SOCKET_READY, XDP_READY};
 use crate::counters::{Counters, Reason};
 use crate::error::{Error, doing};
@@ -31,6 +32,10 @@ struct Worker<'a> {
     generation: u64,
     sealer: Option<Sealer>,
     stage: Stage,
+    /// The outer traffic class of each frame on the stage, on the way out.
+    classes: ArrayVec<u8, FRAMES>,
+    /// That of the frame that is being cut up.
+    class: u8,
     /// Plain frames that wait for the first key.
     held: VecDeque<Held>,
 }
@@ -54,6 +59,8 @@ pub fn work(link: &Link, index: usize) -> Result<(), Error> {
         generation: 0,
         sealer: None,
         stage: Stage::new(),
+        classes: ArrayVec::new(),
+        class: 0,
         held: VecDeque::new(),
     };
     while !link.is_stopping() {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use planecrypt_engine::{Frame, HEADROOM, SealKey, Sealer};
+use planecrypt_net::inet::{Sink, Unfit, ecn, fit, is_udp_to, too_big};
 use planecrypt_net::{Batch, Offload};
 use planecrypt_primitives::Kernel;
 use planecrypt_wire::sealed;
@@ -13,7 +14,6 @@ use super::Worker;
 use crate::Error;
 use crate::carrier::STEERING_BYTE;
 use crate::counters::Reason;
-use crate::inet::{Sink, Unfit, fit, is_udp_to, too_big};
 use crate::link::Keys;
 use crate::session::Address;
 
@@ -50,10 +50,14 @@ impl Worker<'_> {
     }
 
     fn take(&mut self, frame: &mut [u8], offload: Offload) {
-        if let Some(Address::Udp(peer)) = self.keys.peer
+        if let Some(Address::Udp { remote: peer, .. }) = self.keys.peer
             && is_udp_to(frame, self.link.carrier.port, peer)
         {
             return self.count(Reason::Loop, 1);
+        }
+        self.class = self.link.plan.fixed_class;
+        if self.keys.inherited_class != 0 {
+            self.class |= ecn::traffic_class(frame) & self.keys.inherited_class;
         }
         let max_frame = self.keys.max_frame;
         match fit(frame, offload, max_frame, self) {
@@ -74,28 +78,32 @@ impl Worker<'_> {
         if self.stage.is_empty() {
             return;
         }
-        let mut frames = self.stage.take();
+        let (mut frames, classes) = (self.stage.take(), self.classes.take());
         let (Some(sealer), Some(key), Some(peer)) =
             (&mut self.sealer, &self.keys.send, self.keys.peer)
         else {
             return self.counters.dropped(Reason::NoSession).add(frames.len());
         };
         sealer.seal(&mut frames);
-        let mut bytes = 0;
-        let sealed = frames.iter().filter_map(|frame| {
-            let frame = frame
-                .bytes()
-                .map_err(|reason| self.counters.dropped(reason.into()).add(1))
-                .ok()?;
-            bytes += frame.len() - sealed::HEADER_LEN;
-            Some(frame)
-        });
-        let sent = self.carrier.send(peer, sealed);
-        self.counters.unsent(&sent);
-        self.counters.sealed_frames.add(sent.frames);
-        self.counters
-            .sealed_bytes
-            .add(bytes * sent.frames / frames.len());
+        let mut rest = frames.as_slice();
+        for classes in classes.chunk_by(|one, next| one == next) {
+            let (run, mut bytes) = (&rest[..classes.len()], 0);
+            rest = &rest[run.len()..];
+            let sealed = run.iter().filter_map(|frame| {
+                let frame = frame
+                    .bytes()
+                    .map_err(|reason| self.counters.dropped(reason.into()).add(1))
+                    .ok()?;
+                bytes += frame.len() - sealed::HEADER_LEN;
+                Some(frame)
+            });
+            let sent = self.carrier.send(peer, classes[0], sealed);
+            self.counters.unsent(&sent);
+            self.counters.sealed_frames.add(sent.frames);
+            self.counters
+                .sealed_bytes
+                .add(bytes * sent.frames / run.len());
+        }
 
         let (count, limit) = (frames.len() as u64, self.link.plan.rekey_frames);
         let before = key.sealed.fetch_add(count, Relaxed);
@@ -135,6 +143,7 @@ impl Sink for Worker<'_> {
         if self.stage.is_full() {
             self.seal();
         }
+        self.classes.push(self.class);
         self.stage.push(headers, payload, 0)
     }
 }

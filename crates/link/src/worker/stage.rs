@@ -35,6 +35,10 @@ impl Stage {
         self.frames.is_full()
     }
 
+    pub fn len(&self) -> usize {
+        self.frames.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.frames.is_empty()
     }

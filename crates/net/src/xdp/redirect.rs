@@ -81,8 +81,10 @@ impl Redirect {
             unsafe { own(bpf(LINK_CREATE, &request)) }
         };
         let action = format!("attach an XDP program to {}", interface.name);
+        // An older verifier takes the comparison with a frame's end for a leak of a pointer.
+        let needs = "CAP_BPF and CAP_NET_ADMIN, and before Linux 6.6 CAP_PERFMON";
         Ok(Self {
-            _link: attach().doing_with("CAP_BPF and CAP_NET_ADMIN", action)?,
+            _link: attach().doing_with(needs, action)?,
         })
     }
 }

@@ -1,13 +1,14 @@
 //! The state machine through restarts, faults and replays.
 
 mod network;
+mod paths;
 mod security;
 
 use planecrypt_wire::link::Message;
 
 use self::network::{End, HOUR, Network, SECOND, STEP, address};
 use super::Problem;
-use super::timers::{MAX_SESSIONS, OLD_KEY_GRACE, OVERDUE, SILENCE};
+use super::timers::{DOUBT, MAX_SESSIONS, OLD_KEY_GRACE, OVERDUE, SILENCE};
 
 #[test]
 fn ends_that_start_at_once_agree_on_one_session() {
@@ -79,7 +80,7 @@ fn either_end_may_restart() {
 #[test]
 fn an_end_without_a_peer_waits_follows_it_and_is_found_again_after_a_restart() {
     let mut network = Network::new(0, HOUR);
-    network.ends[0].machine.settings.peer = None;
+    network.ends[0].machine.settings.peers.clear();
     network.run(SECOND);
     assert!(network.works());
     network.ends[1].port = 5;
@@ -87,8 +88,8 @@ fn an_end_without_a_peer_waits_follows_it_and_is_found_again_after_a_restart() {
     assert!(network.works());
 
     network.restart(0);
-    network.ends[0].machine.settings.peer = None;
-    network.run(SILENCE + SECOND);
+    network.ends[0].machine.settings.peers.clear();
+    network.run(DOUBT + SECOND / 5);
     assert!(network.works());
 }
 
@@ -191,8 +192,8 @@ fn a_mismatch_is_named() {
 #[test]
 fn an_end_does_not_shake_hands_with_itself() {
     let mut network = Network::new(0, HOUR);
-    network.ends[0].machine.settings.peer = Some(address(0));
-    network.ends[1].machine.settings.peer = None;
+    network.ends[0].machine.settings.peers = vec![address(0)];
+    network.ends[1].machine.settings.peers.clear();
     network.run(SECOND);
     assert_eq!(network.ends[0].problem, Some(Problem::Reflected));
     assert!(network.ends[0].receiving.is_empty());

@@ -16,7 +16,7 @@ pub const SECOND: Duration = Duration::from_secs(1);
 pub const HOUR: Duration = Duration::from_secs(3600);
 
 pub fn address(port: usize) -> Address {
-    Address::Udp(([192, 0, 2, 1], port as u16).into())
+    Address::udp(([192, 0, 2, 1], port as u16).into())
 }
 
 /// A machine, and what its actions have told the data path.
@@ -31,6 +31,12 @@ pub struct End {
     peer: Option<Address>,
     pub up: bool,
     pub problem: Option<Problem>,
+    pub sends_ecn: bool,
+    pub path_limit: Option<usize>,
+    /// The path drops a longer message from this end.
+    pub longest: usize,
+    /// Whether it sends no receipts, as the first release.
+    pub is_old: bool,
 }
 
 impl End {
@@ -38,7 +44,7 @@ impl End {
         let settings = Settings {
             suite,
             terms: Terms::default(),
-            peer: Some(address(1 - side)),
+            peers: vec![address(1 - side)],
             rekey_after,
         };
         let machine = Machine::new(&Secret::new(&[key; 32]), settings, now).unwrap();
@@ -53,6 +59,10 @@ impl End {
             peer: None,
             up: false,
             problem: None,
+            sends_ecn: false,
+            path_limit: None,
+            longest: usize::MAX,
+            is_old: false,
         }
     }
 
@@ -158,7 +168,16 @@ impl Network {
         while let Some(action) = self.ends[side].machine.next_action() {
             let end = &mut self.ends[side];
             match action {
-                Action::Send { to, message } => self.transmit(side, to, message),
+                Action::Send { to, message, .. } if end.is_old => {
+                    self.transmit(side, to, message, &[])
+                }
+                Action::Send {
+                    to,
+                    message,
+                    trailer,
+                } => self.transmit(side, to, message, &trailer),
+                Action::PeerTakesEcn(takes) => end.sends_ecn = takes,
+                Action::PathLimit(limit) => end.path_limit = limit,
                 Action::ReceiveUnder { key_id, key } => {
                     assert!(end.receiving.insert(key_id, key).is_none())
                 }
@@ -186,15 +205,18 @@ impl Network {
         }
     }
 
-    fn transmit(&mut self, side: usize, to: Address, message: Message) {
+    fn transmit(&mut self, side: usize, to: Address, message: Message, trailer: &[u8]) {
         let mut packet = Packet {
             due: self.now,
             from: address(self.ends[side].port),
             to,
-            bytes: message.encode().to_vec(),
+            bytes: [&message.encode(), trailer].concat(),
         };
         self.history.push(packet.clone());
-        if (self.blocked)(&message) || self.rng.random_bool(self.faults) {
+        if (self.blocked)(&message)
+            || packet.bytes.len() > self.ends[side].longest
+            || self.rng.random_bool(self.faults)
+        {
             return;
         }
         if self.rng.random_bool(self.faults) {

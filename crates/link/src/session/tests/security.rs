@@ -6,7 +6,7 @@ use hkdf::Hkdf;
 use planecrypt_wire::link::{Cookie, Message, NOISE_LEN, Offer, Terms};
 use sha2::Sha256;
 
-use super::network::{End, HOUR, address};
+use super::network::{End, HOUR, Network, address};
 use crate::session::{Action, Machine};
 
 const SECRET: u8 = 7;
@@ -85,7 +85,7 @@ fn the_keys_are_those_of_plain_noise_and_a_cookie_serves_once() {
 fn an_altered_message_changes_nothing_at_any_step() {
     let now = Instant::now();
     let mut ends = [0, 1].map(|side| machine(side, now));
-    ends[1].settings.peer = None;
+    ends[1].settings.peers.clear();
     let (mut side, mut steps, mut ups) = (0, 0, 0);
     loop {
         ends[side].tick(now).unwrap();
@@ -114,4 +114,32 @@ fn an_altered_message_changes_nothing_at_any_step() {
         (side, steps) = (1 - side, steps + 1);
     }
     assert_eq!((steps, ups), (6, 2));
+}
+
+#[test]
+fn an_altered_receipt_proves_nothing() {
+    let mut network = Network::working(0, HOUR);
+    let (now, [a, b]) = (network.now, &mut network.ends);
+    let keepalive = |machine: &mut Machine| {
+        machine.keep_alive(now);
+        match &actions(machine)[..] {
+            [
+                Action::Send {
+                    message, trailer, ..
+                },
+            ] => [&message.encode(), &trailer[..]].concat(),
+            other => panic!("{other:?}"),
+        }
+    };
+    let (a, b) = (&mut a.machine, &mut b.machine);
+    let (question, before) = (keepalive(a), a.proven);
+    b.receive(now, address(0), &question).unwrap();
+    for at in Message::parse(&question).unwrap().encode().len()..question.len() {
+        let mut answer = keepalive(b);
+        answer[at] ^= 1;
+        a.receive(now, address(1), &answer).unwrap();
+        assert_eq!(a.proven, before, "byte {at}");
+    }
+    a.receive(now, address(1), &keepalive(b)).unwrap();
+    assert!(before < Some(now) && a.proven == Some(now));
 }

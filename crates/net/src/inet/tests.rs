@@ -1,11 +1,12 @@
 //! Cutting and merging, judged by `etherparse`, which builds every expected frame.
 
 use etherparse::{PacketBuilder, VlanId};
-use planecrypt_net::{Offload, PartialChecksum, Segmentation, Transport};
 use planecrypt_wire::checksum::Sum;
 
+use super::ecn::{self, Arrival};
 use super::layout::{IPV4_FRAGMENT, IPV4_ID, Layout, set_word, word};
 use super::{Merged, Unfit, fit, is_udp_to, too_big};
+use crate::{Offload, PartialChecksum, Segmentation, Transport};
 
 #[derive(Clone, Copy, Debug)]
 struct Flow {
@@ -300,4 +301,44 @@ fn damaged_headers_never_give_an_overlong_frame() {
             assert!(merged_count(&[damaged.clone(), damaged]) <= 2);
         }
     }
+}
+
+#[test]
+fn marks_arrive_as_in_figure_4_of_rfc_6040() {
+    const DSCP: u8 = 46 << 2;
+    // Rows are the inner field and columns the outer, by value: Not-ECT, ECT(1), ECT(0), CE.
+    let table = [
+        [Some(0), Some(0), Some(0), None],
+        [1, 1, 1, 3].map(Some),
+        [2, 1, 2, 3].map(Some),
+        [3, 3, 3, 3].map(Some),
+    ];
+    for flow in flows() {
+        let with_field = |field: u8| {
+            let mut frame = flow.frame(0, 0, false, b"data");
+            let (layout, class) = (Layout::parse(&frame).unwrap(), u16::from(DSCP | field));
+            let first = if flow.ipv6 {
+                0x6000 | class << 4
+            } else {
+                0x4500 | class
+            };
+            set_word(&mut frame, layout.network, first);
+            layout.set_network_end(&mut frame, layout.end);
+            frame
+        };
+        for (inner, row) in (0..).zip(table) {
+            let frame = with_field(inner);
+            assert_eq!(ecn::traffic_class(&frame), DSCP | inner);
+            for (outer, result) in (0..).zip(row) {
+                let expected = match result {
+                    None => Arrival::Dropped,
+                    Some(same) if same == inner => Arrival::Unchanged,
+                    Some(other) => Arrival::Marked(with_field(other)),
+                };
+                assert!(ecn::is_marked(outer) || expected == Arrival::Unchanged);
+                assert_eq!(ecn::arrive(&frame, 0x20 | outer), expected, "{flow:?}");
+            }
+        }
+    }
+    assert_eq!(ecn::arrive(&[0xff; 60], 3), Arrival::Dropped);
 }

@@ -1,10 +1,10 @@
 //! Merging consecutive segments of one flow, so that the kernel handles them as one.
 
 use arrayvec::ArrayVec;
-use planecrypt_net::{Offload, PartialChecksum, Segmentation, Transport};
 use planecrypt_wire::checksum::Sum;
 
 use super::layout::{CWR, FIN, Layout, PSH, RST, SYN, TCP, TCP_FLAGS, URG, set_word, word};
+use crate::{Offload, PartialChecksum, Segmentation, Transport};
 
 /// The most that the kernel cuts a UDP datagram into.
 const MAX_SEGMENTS: usize = 64;

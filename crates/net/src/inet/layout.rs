@@ -30,10 +30,12 @@ pub const PSH: u8 = 0x08;
 pub const URG: u8 = 0x20;
 pub const CWR: u8 = 0x80;
 
+#[inline]
 pub fn word(bytes: &[u8], at: usize) -> u16 {
     u16::from_be_bytes([bytes[at], bytes[at + 1]])
 }
 
+#[inline]
 pub fn set_word(bytes: &mut [u8], at: usize, value: u16) {
     bytes[at..at + 2].copy_from_slice(&value.to_be_bytes());
 }
@@ -55,7 +57,8 @@ pub struct Layout {
 
 impl Layout {
     /// Reads no further than the IP headers, and does not check that the packet is all there.
-    fn parse_network(frame: &[u8]) -> Option<Self> {
+    #[inline]
+    pub(super) fn parse_network(frame: &[u8]) -> Option<Self> {
         let mut network = ETHERNET_LEN;
         loop {
             match word(frame.get(..network)?, network - 2) {
@@ -67,6 +70,7 @@ impl Layout {
         }
     }
 
+    #[inline]
     pub fn parse(frame: &[u8]) -> Option<Self> {
         let mut layout = Self::parse_network(frame)?;
         let segment = frame.get(layout.transport..layout.end)?;
@@ -88,6 +92,7 @@ impl Layout {
         Some(layout)
     }
 
+    #[inline]
     fn ipv4(frame: &[u8], network: usize) -> Option<Self> {
         let header = frame.get(network..network + IPV4_LEN)?;
         matches!(header[0], 0x45..=0x4f).then(|| Self {
@@ -101,6 +106,7 @@ impl Layout {
         })
     }
 
+    #[inline]
     fn ipv6(frame: &[u8], network: usize) -> Option<Self> {
         const HOP_BY_HOP: u8 = 0;
         const ROUTING: u8 = 43;
@@ -131,6 +137,7 @@ impl Layout {
         })
     }
 
+    #[inline]
     pub fn source(&self) -> Range<usize> {
         if self.ipv6 {
             self.network + 8..self.network + 24
@@ -139,16 +146,19 @@ impl Layout {
         }
     }
 
+    #[inline]
     pub fn destination(&self) -> Range<usize> {
         self.destination..self.destination + self.source().len()
     }
 
     /// Where the TCP or UDP checksum is.
+    #[inline]
     pub fn checksum(&self) -> usize {
         self.transport + if self.protocol == TCP { 16 } else { 6 }
     }
 
     /// The sum of the pseudo-header of a packet that ends at `end`.
+    #[inline]
     pub fn pseudo_header(&self, headers: &[u8], end: usize) -> Sum {
         Sum::default()
             .bytes(&headers[self.source()])
@@ -158,6 +168,7 @@ impl Layout {
     }
 
     /// Whether the IP header and the TCP or UDP checksum of `frame` are both right.
+    #[inline]
     pub fn verifies(&self, frame: &[u8]) -> bool {
         (self.ipv6
             || Sum::default()
@@ -170,6 +181,7 @@ impl Layout {
     }
 
     /// Makes the IP header right for a packet that ends at `end`.
+    #[inline]
     pub fn set_network_end(&self, headers: &mut [u8], end: usize) {
         if self.ipv6 {
             set_word(
@@ -189,6 +201,7 @@ impl Layout {
 
     /// Makes the headers those of the segment `index` places and `offset` payload bytes further
     /// on, which ends at `end`. The checksum field gets the sum of the pseudo-header.
+    #[inline]
     pub fn advance(&self, headers: &mut [u8], index: usize, offset: usize, end: usize) {
         if !self.ipv6 {
             let id = word(headers, self.network + IPV4_ID);
@@ -212,12 +225,14 @@ impl Layout {
 }
 
 /// As much of a UDP datagram's payload as `frame` holds.
+#[inline]
 pub fn udp_payload(frame: &[u8]) -> Option<&[u8]> {
     let layout = Layout::parse_network(frame).filter(|layout| layout.protocol == UDP)?;
     frame.get(layout.transport + UDP_LEN..layout.end.min(frame.len()))
 }
 
 /// Whether `frame` holds a UDP datagram from `port` to `peer`.
+#[inline]
 pub fn is_udp_to(frame: &[u8], port: u16, peer: SocketAddr) -> bool {
     Layout::parse(frame).is_some_and(|layout| {
         // A first fragment counts too, so that a loop cannot grow by fragmenting.

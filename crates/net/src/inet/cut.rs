@@ -1,12 +1,12 @@
-//! Turning what the kernel hands over into finished frames that the link can carry.
+//! Turning what the kernel hands over into finished frames that a wire can carry.
 
-use planecrypt_net::{Offload, PartialChecksum, Segmentation, Transport};
 use planecrypt_wire::checksum::Sum;
 
 use super::layout::{
     CWR, DONT_FRAGMENT, ETHERNET_LEN, FIN, FRAGMENT_OFFSET, IPV4_FRAGMENT, IPV4_LEN, Layout,
     MORE_FRAGMENTS, PSH, RST, SYN, TCP, TCP_FLAGS, UDP, URG, set_word, word,
 };
+use crate::{Offload, PartialChecksum, Segmentation, Transport};
 
 /// Where finished frames go.
 pub trait Sink {
@@ -109,6 +109,7 @@ fn fit_large(
     }
 }
 
+#[inline]
 fn finish_checksum(frame: &mut [u8], partial: PartialChecksum) -> Result<(), Unfit> {
     /// SCTP's field, which wants a CRC and not this sum.
     const SCTP_OFFSET: u16 = 8;
@@ -122,6 +123,7 @@ fn finish_checksum(frame: &mut [u8], partial: PartialChecksum) -> Result<(), Unf
     Ok(())
 }
 
+#[inline]
 fn store_checksum(frame: &mut [u8], start: usize, field: usize) {
     let checksum = Sum::default().bytes(&frame[start..]).finish_nonzero();
     set_word(frame, field, checksum);
