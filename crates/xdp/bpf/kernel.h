@@ -51,6 +51,8 @@ enum { NOEXIST = 1 };
 // A place for a table that the host makes and puts there in one step: `entry(&name, 0)`. A frame
 // meets all of the old table or all of the new, and the host decides a hash table's size.
 #define TABLE(name, kind, key_type, value_type, entries) \
+	TABLES(name, 1, kind, key_type, value_type, entries)
+#define TABLES(name, places, kind, key_type, value_type, entries) \
 	struct name##_table { \
 		NUMBER(type, kind); \
 		NUMBER(max_entries, entries); \
@@ -60,7 +62,7 @@ enum { NOEXIST = 1 };
 	}; \
 	struct { \
 		NUMBER(type, MAP_ARRAY_OF_MAPS); \
-		NUMBER(max_entries, 1); \
+		NUMBER(max_entries, places); \
 		NUMBER(key_size, sizeof(u32)); \
 		NUMBER(value_size, sizeof(u32)); \
 		struct name##_table *values[]; \

@@ -3,14 +3,16 @@
 #include "replay.h"
 #include "sealed.h"
 
+_Static_assert(SEALED_SUITES < KEY_SET_SLOTS && KEY_SETS * KEY_SET_SLOTS <= KEY_SLOTS, "keys fit");
+
 // Checks the tag, and only then moves the replay window.
-GLOBAL int authenticate(struct work *w, const struct key *key, u32 suite, u64 inner_len)
+GLOBAL int authenticate(struct work *w, const struct key *key, u32 slot, u64 inner_len)
 {
-	void *table = entry(&streams, 0);
+	void *table = entry(&streams, slot / KEY_SET_SLOTS);
 	if (!w || !key || !table)
 		return OUTCOME_UNKNOWN_KEY;
 	const u8 *header = sealed_header(w);
-	struct stream_name name = { .suite = suite };
+	struct stream_name name = { .suite = slot % KEY_SET_SLOTS };
 	copy(name.id, header + SEALED_STREAM_ID, SEALED_STREAM_ID_LEN);
 	struct stream *stream = bpf_map_lookup_elem(table, &name);
 	const int is_new = !stream;
@@ -27,6 +29,12 @@ GLOBAL int authenticate(struct work *w, const struct key *key, u32 suite, u64 in
 	if (is_new)
 		stream = add_stream(table, &name, stream);
 	return stream ? admit(stream, get32(header + SEALED_COUNTER)) : OUTCOME_TOO_MANY_STREAMS;
+}
+
+INLINE const struct key *key_with_id(u32 slot, u16 id)
+{
+	const struct key *key = entry(&keys, slot);
+	return key && key->kind != KIND_NONE && key->id == id ? key : 0;
 }
 
 INLINE enum outcome transform(struct xdp_md *frame, const struct settings *set, struct work *w)
@@ -47,11 +55,17 @@ INLINE enum outcome transform(struct xdp_md *frame, const struct settings *set, 
 	u64 inner_len = header[SEALED_LENGTH] << 16 | get16(header + SEALED_LENGTH + 1);
 	if (len < SEALED_HEADER_LEN + inner_len)
 		return OUTCOME_TRUNCATED;
-	const struct key *key = entry(&keys, suite);
-	if (!key || key->kind == KIND_NONE || key->id != get16(header + SEALED_KEY_ID))
+	const u16 id = get16(header + SEALED_KEY_ID);
+	u32 slot = suite;
+	const struct key *key = key_with_id(slot, id);
+	if (!key) {
+		slot += KEY_SET_SLOTS;
+		key = key_with_id(slot, id);
+	}
+	if (!key)
 		return OUTCOME_UNKNOWN_KEY;
 
-	enum outcome outcome = authenticate(w, key, suite, inner_len);
+	enum outcome outcome = authenticate(w, key, slot, inner_len);
 	if (outcome != OUTCOME_PROCESSED)
 		return outcome;
 	if (get16(header + SEALED_LINK_TYPE) != ETHERNET_LINK_TYPE)

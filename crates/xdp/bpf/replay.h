@@ -24,9 +24,9 @@ struct stream {
 _Static_assert(sizeof(struct stream_name) == STREAM_NAME_LEN, "the host makes the table");
 _Static_assert(sizeof(struct stream) == STREAM_LEN, "the host makes the table");
 
-// All the programs that have the same keys share one table. No entry is ever replaced or removed,
-// because its frames could then be replayed.
-TABLE(streams, MAP_HASH, struct stream_name, struct stream, 1);
+// Each set of keys has one table, which all the programs with that set share. No entry is ever
+// replaced or removed, because its frames could then be replayed.
+TABLES(streams, KEY_SETS, MAP_HASH, struct stream_name, struct stream, 1);
 // Where a new stream is put together: it is too large for the stack. Its slots stay zero.
 MAP(new_stream, MAP_PERCPU_ARRAY, u32, struct stream, 1, 0);
 

@@ -7,13 +7,14 @@ use aya::programs::{ProgramFd, ProgramInfo, loaded_programs};
 use planecrypt_net::Interface;
 use planecrypt_wire::ethernet;
 
+use crate::checkup::Loss;
 use crate::error::{Doing, Error};
 use crate::function::unpadded;
 use crate::layout::{LAYOUT_VERSION, Settings};
 use crate::maps::Maps;
 use crate::program::{NAME, XDP_PASS, XDP_REDIRECT, XDP_TX, unattached};
 use crate::sys::bpf;
-use crate::sys::link::{self, Link};
+use crate::sys::link::Link;
 use crate::{DeviceTable, Function, Program, Rule, checkup, devices, steering, windows};
 
 /// How to [`attach`].
@@ -63,7 +64,7 @@ pub fn attach(
     settings.addresses[ethernet::SOURCE].copy_from_slice(&own.mac);
     if let Some((egress, Interface { mac, .. })) = &egress {
         let is_checked = !options.generic && !options.force;
-        if let Some(problem) = checkup::black_hole(&ingress, egress).filter(|_| is_checked) {
+        if is_checked && let Some(Loss::All(problem)) = checkup::loss(&ingress, egress) {
             return Err(Error::WouldLose(problem));
         }
         settings.verdict = if egress.index == ingress.index {
@@ -136,7 +137,7 @@ pub(crate) fn neighbours() -> Result<Vec<(String, Maps)>, Error> {
         let program = our_program(&look_up(&name).ok()?.0).ok()??;
         Some((name, Maps::of(&program).ok()?))
     };
-    let names = link::names().doing("list the interfaces")?;
+    let names = Interface::names().doing("list the interfaces")?;
     Ok(names.into_iter().filter_map(open).collect())
 }
 
@@ -215,7 +216,7 @@ impl Attachment {
 
     /// Our programs on all the interfaces of this network namespace.
     pub fn all() -> Result<Vec<Self>, Error> {
-        let names = link::names().doing("list the interfaces")?;
+        let names = Interface::names().doing("list the interfaces")?;
         let has_program =
             |name: &&String| look_up(name).is_ok_and(|(link, _)| link.program.is_some());
         let found = names

@@ -2,12 +2,13 @@
 
 use planecrypt_engine::CIPHER_OVERHEAD;
 use planecrypt_engine::digest::DIGEST_LEN;
+use planecrypt_net::inet::VLAN_TAG_LEN;
 use planecrypt_wire::{cipher, sealed};
 
 use crate::function::unpadded;
 use crate::layout::Settings;
 use crate::sys::ethtool;
-use crate::sys::link::Link;
+use crate::sys::link::{Features, Link};
 use crate::sys::namespace::Namespace;
 
 /// The other end of a veth pair.
@@ -50,24 +51,61 @@ impl Peer {
     }
 }
 
-/// Why every frame that a program in a driver sends through `egress` would be lost, if it would.
-pub(crate) fn black_hole(ingress: &Link, egress: &Link) -> Option<String> {
-    let name = &egress.name;
+/// Frames that would be lost after a program in a driver had sent them on, with the fix.
+#[derive(Debug)]
+pub(crate) enum Loss {
+    All(String),
+    /// Only the longest, or only until the next step of setting up.
+    Some(String),
+}
+
+impl Loss {
+    pub fn into_text(self) -> String {
+        let (Self::All(text) | Self::Some(text)) = self;
+        text
+    }
+}
+
+/// What would be lost on the way from `ingress` through `egress`.
+pub(crate) fn loss(ingress: &Link, egress: &Link) -> Option<Loss> {
     if let Some(peer) = Peer::of(egress) {
-        let fix = peer.fix("gro on");
+        let (name, fix) = (&egress.name, peer.fix("gro on"));
         return (!peer.takes_redirects).then(|| {
-            format!(
+            Loss::All(format!(
                 "{}, the other end of {name}, cannot take frames from XDP: {fix}",
                 peer.name
-            )
+            ))
         });
     }
-    let is_redirect = ingress.index != egress.index;
-    (is_redirect && egress.takes_redirects() == Some(false)).then(|| {
-        format!(
-            "{name} cannot send frames from XDP: some drivers can once they have a program of \
-             their own, so attach the return path to {name} first; or use --generic"
-        )
+    let features = egress
+        .features()
+        .filter(|_| ingress.index != egress.index)?;
+    loss_in_driver(ingress, egress, features)
+}
+
+fn loss_in_driver(ingress: &Link, egress: &Link, features: Features) -> Option<Loss> {
+    /// Many drivers spread a longer frame over several buffers.
+    const ONE_BUFFER_MTU: u32 = 3000;
+
+    let name = &egress.name;
+    if features.sends {
+        return (!features.sends_jumbo && ingress.mtu > ONE_BUFFER_MTU).then(|| {
+            Loss::Some(format!(
+                "{name} cannot send jumbo frames from XDP, and they will be lost: run \
+                 `ip link set {} mtu {ONE_BUFFER_MTU}`, or use --generic",
+                ingress.name
+            ))
+        });
+    }
+    // Such drivers make their sending queues along with their first program. Of two interfaces
+    // that send to each other, one has to come first.
+    Some(if features.runs_programs && egress.program.is_none() {
+        Loss::Some(format!(
+            "{name} sends no frame from XDP while it has no program of its own: attach the \
+             return path to it, or run `planecrypt xdp attach {name} forward`"
+        ))
+    } else {
+        Loss::All(format!("{name} cannot send frames from XDP: use --generic"))
     })
 }
 
@@ -123,8 +161,9 @@ fn mtu_warning(ingress: &Link, egress: &Link, settings: &Settings) -> Option<Str
     }
     let longest = ingress.mtu as usize;
     let needed = match &*unpadded(&settings.function) {
-        "seal" => longest + sealed::HEADER_LEN,
-        "encrypt" => longest.next_multiple_of(cipher::ROW_LEN) + CIPHER_OVERHEAD,
+        // An MTU leaves a VLAN tag out, but these two hide the tag in their payload.
+        "seal" => longest + VLAN_TAG_LEN + sealed::HEADER_LEN,
+        "encrypt" => (longest + VLAN_TAG_LEN).next_multiple_of(cipher::ROW_LEN) + CIPHER_OVERHEAD,
         "digest-write" if settings.has_field == 0 => longest + DIGEST_LEN,
         "forward" => longest,
         _ => 0,
@@ -138,4 +177,52 @@ fn mtu_warning(ingress: &Link, egress: &Link, settings: &Settings) -> Option<Str
         };
         format!("the longest frames will not fit {name}, and will be dropped as too_long: {fix}")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A veth pair cannot play a card's driver, so the driver's answers are given.
+    #[test]
+    fn a_driver_is_refused_only_if_a_program_of_its_own_would_not_help() {
+        let card = |name: &str, mtu, program| Link {
+            index: 1,
+            name: name.into(),
+            mtu,
+            is_up: true,
+            is_promiscuous: true,
+            program,
+            is_generic: false,
+            veth_peer: None,
+        };
+        let verdict = |mtu, program, [runs_programs, sends, sends_jumbo]: [bool; 3]| {
+            let features = Features {
+                runs_programs,
+                sends,
+                sends_jumbo,
+            };
+            loss_in_driver(
+                &card("lan", mtu, None),
+                &card("wan", mtu, program),
+                features,
+            )
+        };
+        let warns = |loss, words| matches!(loss, Some(Loss::Some(text)) if text.contains(words));
+        assert!(warns(
+            verdict(1500, None, [true, false, false]),
+            "attach wan forward"
+        ));
+        assert!(matches!(
+            verdict(1500, Some(7), [true, false, false]),
+            Some(Loss::All(_))
+        ));
+        assert!(matches!(
+            verdict(1500, None, [false; 3]),
+            Some(Loss::All(_))
+        ));
+        assert!(verdict(1500, Some(7), [true, true, false]).is_none());
+        assert!(warns(verdict(9000, Some(7), [true, true, false]), "jumbo"));
+        assert!(verdict(9000, Some(7), [true; 3]).is_none());
+    }
 }

@@ -7,7 +7,7 @@ use planecrypt_wire::cipher::algorithm_number;
 use planecrypt_wire::ethernet::Address;
 use planecrypt_wire::sealed::suite_number;
 
-use crate::layout::Settings;
+use crate::layout::{KEY_SET_SLOTS, KEY_SETS, Settings};
 use crate::maps::Maps;
 use crate::program::object;
 use crate::{DeviceTable, Error, Rule, devices, keys, steering, windows};
@@ -25,7 +25,7 @@ pub enum Function {
         /// The address that sealed frames go to.
         destination: Address,
     },
-    /// Opens it with one of these keys, of which each suite may have one.
+    /// Opens it with one of these keys, of which each suite may have two with different ids.
     Open(Vec<SealKey>),
     /// Encrypts its payload, without authentication.
     Encrypt(CipherKey),
@@ -107,15 +107,11 @@ impl Function {
         match self {
             Self::Forward => {}
             Self::Seal { key, destination } => {
-                settings.key = install_seal_key(maps, key)?;
+                settings.key = install_seal_key(maps, key, 0)?;
                 settings.addresses[..destination.len()].copy_from_slice(destination);
                 keys::seed_senders(maps, 0)?;
             }
-            Self::Open(keys) => {
-                keys.iter()
-                    .try_for_each(|key| install_seal_key(maps, key).map(drop))?;
-                windows::start(maps)?;
-            }
+            Self::Open(keys) => install_open_keys(maps, keys)?,
             Self::Encrypt(key) => {
                 settings.key = install_cipher_key(maps, key)?;
                 keys::seed_senders(maps, 0)?;
@@ -145,8 +141,37 @@ impl Function {
     }
 }
 
-fn install_seal_key(maps: &mut Maps, key: &SealKey) -> Result<u32, Error> {
-    let number = suite_number(key.suite).into();
+/// A suite's first key goes in the first set, and its second in the second.
+fn install_open_keys(maps: &mut Maps, keys: &[SealKey]) -> Result<(), Error> {
+    let mut installed: Vec<&SealKey> = Vec::new();
+    let mut sets = 1;
+    for key in keys {
+        let mut earlier = installed.iter().filter(|other| other.suite == key.suite);
+        let set = earlier.clone().count() as u32;
+        match earlier.find(|other| other.id == key.id) {
+            Some(same) if same.key == key.key => continue,
+            Some(_) => {
+                return Err(Error::Invalid(format!(
+                    "two keys have the id {:#06x} in {}, so frames cannot tell them apart: make \
+                     another new key",
+                    key.id, key.suite
+                )));
+            }
+            None if set == KEY_SETS => {
+                return Err(Error::Invalid(format!(
+                    "open holds {KEY_SETS} keys at most"
+                )));
+            }
+            None => install_seal_key(maps, key, set)?,
+        };
+        installed.push(key);
+        sets = sets.max(set + 1);
+    }
+    (0..sets).try_for_each(|set| windows::start(maps, set))
+}
+
+fn install_seal_key(maps: &mut Maps, key: &SealKey, set: u32) -> Result<u32, Error> {
+    let number = set * KEY_SET_SLOTS + u32::from(suite_number(key.suite));
     maps.write("keys", number, &*keys::aead(key.suite, &key.key, key.id)?)?;
     Ok(number)
 }

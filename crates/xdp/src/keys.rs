@@ -7,7 +7,7 @@ use planecrypt_primitives::{Aead, Hash, Key as Secret, Stream};
 use zeroize::Zeroizing;
 
 use crate::error::{Doing, Error};
-use crate::layout::{KEY_SLOTS, Key, Kind, Sender};
+use crate::layout::{KEY_SET_SLOTS, KEY_SETS, Key, Kind, Sender};
 use crate::maps::Maps;
 
 pub(crate) type Entry = Zeroizing<Key>;
@@ -60,7 +60,7 @@ fn unsupported(name: &str) -> Error {
     Error::Invalid(format!("the XDP programs do not have {name}"))
 }
 
-/// How many keys two programs have in common.
+/// How many keys two sets have in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Overlap {
     None,
@@ -68,10 +68,22 @@ pub(crate) enum Overlap {
     All,
 }
 
-pub(crate) fn overlap(one: &Maps, other: &Maps) -> Result<Overlap, Error> {
+/// Each set of one program's keys, with each of another's.
+pub(crate) fn pairs_of_sets() -> impl Iterator<Item = (u32, u32)> {
+    (0..KEY_SETS).flat_map(|ours| (0..KEY_SETS).map(move |theirs| (ours, theirs)))
+}
+
+pub(crate) fn have_any_in_common(one: &Maps, other: &Maps) -> Result<bool, Error> {
+    pairs_of_sets().try_fold(false, |found, sets| {
+        Ok(found || overlap(one, other, sets)? != Overlap::None)
+    })
+}
+
+pub(crate) fn overlap(one: &Maps, other: &Maps, sets: (u32, u32)) -> Result<Overlap, Error> {
     let (mut is_shared, mut differs) = (false, false);
-    for slot in 0..KEY_SLOTS {
-        let (ours, theirs) = (installed(one, slot)?, installed(other, slot)?);
+    for slot in 0..KEY_SET_SLOTS {
+        let ours = installed(one, sets.0 * KEY_SET_SLOTS + slot)?;
+        let theirs = installed(other, sets.1 * KEY_SET_SLOTS + slot)?;
         let is_same = (ours.kind, &ours.words) == (theirs.kind, &theirs.words);
         is_shared |= is_same && ours.kind != Kind::None as u32;
         differs |= !is_same;

@@ -82,6 +82,9 @@ shared! {
     const SLACK: usize = 64;
     /// The entries of the map `keys`.
     const KEY_SLOTS: u32 = 16;
+    /// `open` has this many sets of keys. Each has a slot for every suite, and replay windows.
+    const KEY_SETS: u32 = 2;
+    const KEY_SET_SLOTS: u32 = 8;
     /// The sizes of a key and of a value in the table of replay windows.
     const STREAM_NAME_LEN: usize = 16;
     const STREAM_LEN: usize = 1056;

@@ -1,10 +1,10 @@
 //! What an attached program is, and what it has done.
 
 use crate::attachment::neighbours;
+use crate::checkup::Loss;
 use crate::function::unpadded;
-use crate::keys::{self, Overlap};
 use crate::program::XDP_PASS;
-use crate::{Attachment, Counters, Error, Rule, checkup, devices, steering, windows};
+use crate::{Attachment, Counters, Error, Rule, checkup, devices, keys, steering, windows};
 
 /// What an [`Attachment`] is, and what it has done.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl Attachment {
         let mut warnings = checkup::warnings(&self.link, egress.as_ref(), &self.settings);
         match egress {
             Some(egress) if !self.link.is_generic => {
-                warnings.extend(checkup::black_hole(&self.link, &egress));
+                warnings.extend(checkup::loss(&self.link, &egress).map(Loss::into_text));
             }
             None if self.settings.verdict != XDP_PASS => {
                 warnings.push("the interface that frames leave by has gone".into());
@@ -65,7 +65,7 @@ impl Attachment {
         }
         let (other, _) = neighbours().ok()?.into_iter().find(|(_, maps)| {
             windows::exist(maps) != is_open
-                && keys::overlap(&self.maps, maps).is_ok_and(|it| it != Overlap::None)
+                && keys::have_any_in_common(&self.maps, maps).unwrap_or(false)
         })?;
         Some(format!(
             "{} and {other} seal and open under one key, so this host would accept its own \

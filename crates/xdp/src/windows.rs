@@ -19,32 +19,36 @@ pub fn exist(maps: &Maps) -> bool {
     maps.has(MAP)
 }
 
-/// Gives a program windows that have seen nothing.
-pub fn start(maps: &mut Maps) -> Result<(), Error> {
+/// Gives one set of a program's keys windows that have seen nothing.
+pub fn start(maps: &mut Maps, set: u32) -> Result<(), Error> {
     let table = Table::create(MAX_STREAMS, NO_PREALLOC).doing("make the replay windows")?;
-    install(maps, &table)
+    install(maps, set, &table)
 }
 
-/// Gives a new program the windows of another, if that has the same keys. Says whether the two
-/// can run together, or one after the other, without letting a frame through twice.
+/// Gives a new program the windows of another, for each set of keys that both have. Says whether
+/// the two can run together, or one after the other, without letting a frame through twice.
 pub fn inherit(maps: &mut Maps, other: &Maps) -> Result<bool, Error> {
     if !exist(maps) || !exist(other) {
         return Ok(true);
     }
-    match (keys::overlap(maps, other)?, installed(other)) {
-        (Overlap::None, _) => Ok(true),
-        (Overlap::All, Ok(table)) => install(maps, &table).map(|()| true),
-        // A stream's entry holds a subkey, so it is of use only with the key that it came from.
-        _ => Ok(false),
+    let mut is_safe = true;
+    for sets @ (ours, theirs) in keys::pairs_of_sets() {
+        match (keys::overlap(maps, other, sets)?, installed(other, theirs)) {
+            (Overlap::None, _) => {}
+            (Overlap::All, Ok(table)) => install(maps, ours, &table)?,
+            // A stream's entry holds a subkey, so it is of use only with the key that it came from.
+            _ => is_safe = false,
+        }
     }
+    Ok(is_safe)
 }
 
-pub fn installed(maps: &Maps) -> Result<Table, Error> {
+pub fn installed(maps: &Maps, set: u32) -> Result<Table, Error> {
     let place: ArrayOfMaps<_, Table> = maps.get(MAP)?;
-    place.get(&0, 0).doing("open the replay windows")
+    place.get(&set, 0).doing("open the replay windows")
 }
 
-fn install(maps: &mut Maps, table: &Table) -> Result<(), Error> {
+fn install(maps: &mut Maps, set: u32, table: &Table) -> Result<(), Error> {
     let mut place: ArrayOfMaps<_, Table> = maps.get_mut(MAP)?;
-    place.set(0, table, 0).doing("install the replay windows")
+    place.set(set, table, 0).doing("install the replay windows")
 }

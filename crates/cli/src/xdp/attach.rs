@@ -1,6 +1,6 @@
 //! `xdp attach`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use planecrypt_engine::{Direction, SealKey};
@@ -43,8 +43,11 @@ pub struct Arguments {
 enum Choice {
     /// Encrypt and authenticate every frame
     Seal {
+        /// The key file, from `keygen`
+        #[arg(long, short, value_name = "KEYFILE")]
+        key: PathBuf,
         #[command(flatten)]
-        keys: Keys,
+        path: Travel,
         /// The authenticated cipher
         #[arg(long, default_value_t = Aead::ChaCha20Poly1305, ignore_case = true)]
         #[arg(value_parser = PossibleValuesParser::new(Aead::NAMES).try_map(|it| it.parse::<Aead>()))]
@@ -54,7 +57,13 @@ enum Choice {
         peer: Address,
     },
     /// Check and decrypt sealed frames, and drop forged, replayed and unsealed ones
-    Open(Keys),
+    Open {
+        /// The key file, from `keygen`. Give two, the old and the new, while changing keys
+        #[arg(long, short, value_name = "KEYFILE", required = true)]
+        key: Vec<PathBuf>,
+        #[command(flatten)]
+        path: Travel,
+    },
     /// Encrypt payloads with a bare stream cipher, which detects no change (prefer seal)
     Cipher {
         /// The key file, from `keygen`
@@ -94,10 +103,7 @@ enum Choice {
 }
 
 #[derive(clap::Args)]
-struct Keys {
-    /// The key file, from `keygen`
-    #[arg(long, short, value_name = "KEYFILE")]
-    key: PathBuf,
+struct Travel {
     /// Which way the frames travel. Each way has its own key, so that none can be reflected
     #[arg(long, value_enum, ignore_case = true)]
     direction: Way,
@@ -113,14 +119,14 @@ enum Way {
     Stored,
 }
 
-impl Keys {
-    fn read(&self, suites: &[Aead]) -> anyhow::Result<Vec<SealKey>> {
+impl Travel {
+    fn keys(&self, file: &Path, suites: &[Aead]) -> anyhow::Result<Vec<SealKey>> {
         let direction = match self.direction {
             Way::Forward => Direction::Forward,
             Way::Reverse => Direction::Reverse,
             Way::Stored => Direction::Stored,
         };
-        let secret = read_secret(&self.key)?;
+        let secret = read_secret(file)?;
         Ok(suites
             .iter()
             .map(|&suite| secret.seal_key(suite, direction))
@@ -131,11 +137,19 @@ impl Keys {
 impl Choice {
     fn function(self) -> anyhow::Result<Function> {
         Ok(match self {
-            Self::Seal { keys, suite, peer } => Function::Seal {
-                key: keys.read(&[suite])?[0].clone(),
+            Self::Seal {
+                key,
+                path,
+                suite,
+                peer,
+            } => Function::Seal {
+                key: path.keys(&key, &[suite])?[0].clone(),
                 destination: peer,
             },
-            Self::Open(keys) => Function::Open(keys.read(Aead::ALL)?),
+            Self::Open { key, path } => {
+                let sets = key.iter().map(|file| path.keys(file, Aead::ALL));
+                Function::Open(sets.collect::<Result<Vec<_>, _>>()?.concat())
+            }
             Self::Cipher {
                 key, decrypt: true, ..
             } => {

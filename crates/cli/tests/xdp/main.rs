@@ -42,7 +42,7 @@ impl Lab {
             host.run(&format!("ip address add 192.0.2.{}/24 dev eth0", side + 1));
             host.run("ethtool -K eth0 gro on tx off");
             gateway.run("ethtool -K wan gro on tx off");
-            gateway.run("ip link set wan mtu 1554");
+            gateway.run("ip link set wan mtu 1558");
         }
         lab.succeed(0, "keygen -o key");
         Some(lab)
@@ -114,9 +114,10 @@ fn tcp_runs_through_two_sealing_gateways() {
         1,
         "xdp attach lan seal --key key --direction reverse --to wan --suite ascon-aead128",
     );
+    lab.succeed(1, "keygen -o next");
     lab.succeed(
         1,
-        "xdp attach wan open --key key --direction forward --to lan",
+        "xdp attach wan open --key next --key key --direction forward --to lan",
     );
 
     let listener = lab.hosts[1]

@@ -40,6 +40,15 @@ pub struct Peer {
     pub namespace: Option<u32>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Features {
+    pub runs_programs: bool,
+    /// Whether it sends redirected frames.
+    pub sends: bool,
+    /// Whether those may span several buffers.
+    pub sends_jumbo: bool,
+}
+
 impl Link {
     pub fn get(index: u32) -> io::Result<Self> {
         let (fixed, attributes) = get_link(&link_header(index))?;
@@ -96,13 +105,15 @@ impl Link {
         .map(drop)
     }
 
-    /// Whether its driver can send redirected frames. Linux tells from 6.3 on.
-    pub fn takes_redirects(&self) -> Option<bool> {
+    /// What its driver can do at present. Linux tells from 6.3 on.
+    pub fn features(&self) -> Option<Features> {
         // From the kernel's `linux/netdev.h`.
         const DEVICE_GET: u8 = 1;
         const INDEX: u16 = 1;
         const XDP_FEATURES: u16 = 3;
+        const BASIC: u32 = 1;
         const TRANSMIT: u32 = 1 << 2;
+        const TRANSMIT_PIECES: u32 = 1 << 6;
 
         let ask = |family, command, argument: Vec<u8>, wanted| {
             let body = [&[command, 1, 0, 0], &argument[..]].concat();
@@ -114,16 +125,11 @@ impl Link {
         let family = ask(control, get, name, libc::CTRL_ATTR_FAMILY_ID as u16)?;
         let family = u16::from_ne_bytes(*family.first_chunk()?);
         let index = attribute(INDEX, &self.index.to_ne_bytes());
-        Some(number(&ask(family, DEVICE_GET, index, XDP_FEATURES)?)? & TRANSMIT != 0)
+        let bits = number(&ask(family, DEVICE_GET, index, XDP_FEATURES)?)?;
+        Some(Features {
+            runs_programs: bits & BASIC != 0,
+            sends: bits & TRANSMIT != 0,
+            sends_jumbo: bits & TRANSMIT_PIECES != 0,
+        })
     }
-}
-
-/// The names of this namespace's interfaces.
-pub fn names() -> io::Result<Vec<String>> {
-    let table = std::fs::read("/proc/thread-self/net/dev")?;
-    let name = |line: &str| Some(line.split_once(':')?.0.trim().to_owned());
-    Ok(String::from_utf8_lossy(&table)
-        .lines()
-        .filter_map(name)
-        .collect())
 }

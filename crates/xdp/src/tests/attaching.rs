@@ -120,12 +120,16 @@ fn each_problem_is_named_with_a_fix_that_works() {
     let [checksums, mtu] = &warnings()[..] else {
         panic!("{:?}", warnings())
     };
-    assert!(checksums.contains("ethtool -K left tx off") && mtu.contains("out mtu 1554"));
+    assert!(checksums.contains("ethtool -K left tx off") && mtu.contains("out mtu 1558"));
     rig.middle.run(&fix(checksums));
     rig.middle.run(&fix(mtu));
-    rig.ends.run("ip link set right mtu 1554");
+    rig.ends.run("ip link set right mtu 1558");
     assert_eq!(warnings(), [""; 0]);
-    assert_eq!(rig.carry(&frames([1514]))[0].len(), 1568);
+    let mut full = frames([1514, 1518]);
+    full[1][12..16].copy_from_slice(&[0x81, 0, 0, 7]);
+    for frame in full.chunks(1) {
+        assert_eq!(rig.carry(frame)[0].len(), frame[0].len() + 54);
+    }
 }
 
 #[test]

@@ -135,7 +135,7 @@ fn a_damaged_sealed_frame_is_dropped_as_on_the_cpu_and_changes_nothing() {
             assert_eq!(program.run(&frame).unwrap(), dropped(reason));
             given += 2;
         }
-        let windows = windows::installed(&program.maps).unwrap();
+        let windows = windows::installed(&program.maps, 0).unwrap();
         assert_eq!(windows.keys().count(), streams);
         let reflected = seal_on_cpu(secret().seal_key(suite, Direction::Reverse), &plain);
         assert_eq!(program.run(&reflected[0]).unwrap(), dropped("unknown_key"));

@@ -38,7 +38,7 @@ fn in_use(maps: &Maps) -> Vec<&'static str> {
 
 #[test]
 fn replacing_or_detaching_a_program_wipes_its_keys() {
-    let Some(rig) = Rig::new(1500, 1554) else {
+    let Some(rig) = Rig::new(1500, 1558) else {
         return;
     };
     let sealing = rig.attach(&seal(SUITES[0]));
@@ -68,7 +68,7 @@ fn dropping_an_unattached_program_wipes_its_keys() {
 
 #[test]
 fn no_report_shows_a_key_and_one_key_both_ways_is_warned_of() {
-    let Some(rig) = Rig::new(1500, 1554) else {
+    let Some(rig) = Rig::new(1500, 1558) else {
         return;
     };
     let function = seal(SUITES[0]);

@@ -2,7 +2,7 @@
 
 use std::sync::Barrier;
 
-use planecrypt_engine::Direction;
+use planecrypt_engine::{Direction, SealKey, Secret};
 
 use super::rig::{Rig, assert_same, onward, receive};
 use super::sealing::{SUITES, key, open, seal_on_cpu};
@@ -124,6 +124,50 @@ fn windows_go_only_with_the_very_same_keys() {
 }
 
 #[test]
+fn a_rotation_loses_no_frame_and_lets_none_through_twice() {
+    let Some(rig) = Rig::new(1500, 1500) else {
+        return;
+    };
+    let [old, new, third] =
+        [1, 2, 3].map(|byte| Secret::new(&[byte; 32]).seal_key(SUITES[0], Direction::Forward));
+    let plain = frames([60, 61, 62]);
+    let [under_old, under_new] = [&old, &new].map(|key| seal_on_cpu(key.clone(), &plain));
+    let holding = |keys: &[&SealKey]| Function::Open(keys.iter().copied().cloned().collect());
+
+    rig.attach(&holding(&[&old]));
+    rig.carry(&under_old[..1]);
+    // Each key changes its place, and its windows go with it.
+    let both = rig.attach(&holding(&[&new, &old]));
+    rig.send(&under_old[..1]);
+    assert_eq!(rig.carry(&under_old[1..2]), plain[1..2]);
+    assert_eq!(rig.carry(&under_new[..1]), plain[..1]);
+    assert_eq!(both.counters().unwrap().get("replayed"), 1);
+
+    let next = rig.attach(&holding(&[&third, &new]));
+    rig.send(&[under_old[2].clone(), under_new[0].clone()]);
+    assert_eq!(rig.carry(&under_new[1..2]), plain[1..2]);
+    let counters = next.counters().unwrap();
+    assert_eq!(
+        (counters.get("unknown_key"), counters.get("replayed")),
+        (1, 1)
+    );
+
+    let mut twin = new.clone();
+    twin.id = old.id;
+    let options = Options {
+        replace: true,
+        ..onward()
+    };
+    for (keys, cause) in [
+        (&[&old, &new, &third][..], "2 keys at most"),
+        (&[&old, &twin], "apart"),
+    ] {
+        let error = rig.try_attach(&holding(keys), &options).err().unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_full_table_refuses_new_streams_and_forgets_no_old_one() {
     let Some(mut program) = load(&open()) else {
         return;
@@ -131,7 +175,7 @@ fn a_full_table_refuses_new_streams_and_forgets_no_old_one() {
     let stream = || seal_on_cpu(key(SUITES[0]), &frames([60, 61]));
     let first = stream();
     sent(&mut program, &first[0]);
-    let mut table = windows::installed(&program.maps).unwrap();
+    let mut table = windows::installed(&program.maps, 0).unwrap();
     for number in 1..MAX_STREAMS {
         let name: [u8; STREAM_NAME_LEN] = u128::from(number).to_le_bytes();
         table.insert(name, [0; STREAM_LEN], 0).unwrap();
