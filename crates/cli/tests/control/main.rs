@@ -10,6 +10,7 @@ mod finsy;
 mod fleet;
 mod in_band;
 mod lab;
+mod offloads;
 mod operation;
 mod refusals;
 mod sealing;

@@ -12,7 +12,7 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket, Poller};
+use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket, Poller, inet};
 use planecrypt_p4sim::limits::FRAME_BYTES;
 use tokio::sync::oneshot;
 use tonic::transport::server::TcpIncoming;
@@ -31,6 +31,8 @@ pub(crate) const API_VERSION_SUFFIX: &str = "+planecrypt";
 const MOST_PORTS: usize = 63;
 const STOP: u64 = 1 << MOST_PORTS;
 const BATCH: usize = 16;
+/// The longest frame that the kernel makes of several, with its link headers.
+const LONGEST_MERGED: usize = FRAME_BYTES + 128;
 /// A port whose interface is congested must not stall the others.
 const SEND_TIMEOUT: Duration = Duration::from_millis(50);
 
@@ -132,7 +134,7 @@ impl Server {
         for (bit, (_, socket)) in self.ports.iter().enumerate() {
             poller.watch(socket, 1 << bit);
         }
-        let (mut batch, mut traffic) = (Batch::new(BATCH, FRAME_BYTES), Traffic::default());
+        let (mut batch, mut traffic) = (Batch::new(BATCH, LONGEST_MERGED), Traffic::default());
         loop {
             let ready = poller.wait(None)?;
             if ready & STOP != 0 {
@@ -141,9 +143,9 @@ impl Server {
             for (bit, (port, socket)) in self.ports.iter().enumerate() {
                 // A link that goes down reports that once. Its port waits for it to return.
                 if ready >> bit & 1 == 1 && socket.receive(&mut batch).is_ok() {
-                    batch
-                        .frames()
-                        .for_each(|frame| self.switch(*port, frame, &mut traffic));
+                    for frame in as_on_a_cable(&mut batch) {
+                        self.switch(*port, &frame, &mut traffic);
+                    }
                 }
             }
         }
@@ -182,6 +184,25 @@ impl Drop for Server {
     }
 }
 
+/// Does what a virtual interface leaves undone: finishes checksums, and cuts merged frames. A frame
+/// whose offloads cannot be done goes on as it is.
+fn as_on_a_cable(batch: &mut Batch) -> Vec<Vec<u8>> {
+    let mut frames = Vec::new();
+    for received in batch.iter_mut() {
+        if inet::fit(
+            received.bytes,
+            received.offload,
+            LONGEST_MERGED,
+            &mut frames,
+        )
+        .is_err()
+        {
+            frames.push(received.bytes.to_vec());
+        }
+    }
+    frames
+}
+
 fn open_ports(ports: &[(u16, String)]) -> Result<Vec<(u16, PacketSocket)>, Error> {
     let refuse = |cause: String| Err(Error::Request(cause));
     if ports.len() > MOST_PORTS {
@@ -199,6 +220,7 @@ fn open_ports(ports: &[(u16, String)]) -> Result<Vec<(u16, PacketSocket)>, Error
     }
     let options = PacketOptions {
         promiscuous: true,
+        offloads: true,
         send_timeout: SEND_TIMEOUT,
         ..PacketOptions::default()
     };
