@@ -11,6 +11,7 @@ mod fleet;
 mod gateway;
 mod in_band;
 mod lab;
+mod offloads;
 mod operation;
 mod refusals;
 mod sealing;
