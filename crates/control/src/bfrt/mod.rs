@@ -8,6 +8,7 @@ mod fixed;
 mod generator;
 mod info;
 mod ports;
+mod queues;
 #[cfg(test)]
 mod tests;
 

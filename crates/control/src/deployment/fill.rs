@@ -75,6 +75,9 @@ impl Deployment {
         let start = keying::has_streams(program).then(|| self.keep_start(switch, &secrets));
         let start = start.transpose()?;
         let unprobed = self.keep_loops(switch, &loops, is_load)?;
+        if keying::is_gateway(program) {
+            loops.prefer_busy_queues(switch)?;
+        }
 
         let mut keys = self
             .key_entries(&secrets, start.as_ref())
@@ -229,6 +232,13 @@ impl Deployment {
             let cause = format_args!(
                 "entries for `{table}` are safe for one start only, so `planecrypt switch` makes \
                  them itself; take them out, and use `switch key add`"
+            );
+            return Err(Error::file(&self.place(file), cause));
+        }
+        if let Some(port) = self.loops()?.endless_route(&entries) {
+            let cause = format_args!(
+                "it sends every frame to port {port}, which recirculates, so none would leave; \
+                 name a front port in its `forward` entry, or give your own --entries"
             );
             return Err(Error::file(&self.place(file), cause));
         }

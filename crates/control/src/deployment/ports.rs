@@ -1,10 +1,11 @@
 //! Makes a Tofino's recirculation ports loop. Frames that go round hold keys, so the switch holds
 //! none while a front port is in doubt.
 
-use planecrypt_compiler::Target;
+use planecrypt_compiler::{BUSY_QUEUE, Entry, Target};
 
 use super::{Deployment, devices, probe};
 use crate::bfrt::Front;
+use crate::schema::names;
 use crate::{Changed, Error, Protocol, Switch, keying};
 
 /// The ports that a program recirculates by. Only a switch that speaks BF-RT has any to set up.
@@ -28,6 +29,26 @@ impl Loops {
             }
         }
         Ok(strays)
+    }
+
+    /// Lets a gateway's frames that are under way go before new ones.
+    pub fn prefer_busy_queues(&self, switch: &Switch) -> Result<(), Error> {
+        let mut ports = self.internal.iter().chain(&self.front);
+        ports.try_for_each(|&port| switch.tofino()?.prefer_queue(port, BUSY_QUEUE.into()))
+    }
+
+    /// The port that `entries` would send frames round by for ever, if their only route leads to one.
+    pub fn endless_route(&self, entries: &[Entry]) -> Option<u16> {
+        let mut routes = entries.iter().filter(|it| names("forward", &it.table));
+        let route = routes.next().filter(|it| it.matches.is_empty())?;
+        let port = u16::try_from(*route.args.first()?).ok()?;
+        let is_internal = matches!(self.chip.needs_loopback(port), Ok(false));
+        let loops = self.front.contains(&port) || is_internal && !self.is_empty();
+        (loops && routes.next().is_none()).then_some(port)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.internal.is_empty() && self.front.is_empty()
     }
 
     fn remake(&self, switch: &mut Switch, ports: &[u16], secrets: &[&str]) -> Result<(), Error> {
@@ -105,7 +126,7 @@ impl Deployment {
         loops: &Loops,
         insists: bool,
     ) -> Result<Vec<u16>, Error> {
-        if loops.internal.is_empty() && loops.front.is_empty() {
+        if loops.is_empty() {
             return Ok(Vec::new());
         }
         for &port in &loops.internal {

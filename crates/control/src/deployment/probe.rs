@@ -82,7 +82,9 @@ fn entries(switch: &Switch, port: u16) -> Option<Vec<Entry>> {
         keys.iter()
             .position(|(Field { name: full, .. }, _)| names(name, full))
     };
-    let (arrival, destination) = (at("ingress_port")?, at("dst")?);
+    // A program around the gateway routes by the port that the block names.
+    let arrival = at("ingress_port").or_else(|| at("arrival_port"))?;
+    let destination = at("dst")?;
     let entry = |from, action: &str, args| {
         let mut matches = vec![Match::Any; keys.len()];
         (matches[arrival], matches[destination]) = (from, DESTINATION);

@@ -131,8 +131,8 @@ impl Probe {
         self.is_reversed
     }
 
-    #[cfg(test)]
-    pub(crate) fn accepts(&self, out: Option<&[u8]>) -> bool {
+    /// Whether `out` is what should have left the switch.
+    pub fn accepts(&self, out: Option<&[u8]>) -> bool {
         match &self.fate {
             Fate::Passes(judge) => out.is_some_and(judge),
             Fate::Dropped(_) => out.is_none(),

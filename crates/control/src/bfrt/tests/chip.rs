@@ -8,7 +8,7 @@ use planecrypt_switch::Simulation;
 use serde_json::{Value, json};
 use tonic::Status;
 
-use crate::proto::bfrt::{DELETE, DataField, INSERT, MODIFY};
+use crate::proto::bfrt::{DELETE, DataField, INSERT, MODIFY, Numbers};
 use crate::proto::number;
 
 pub const LOOPBACK: &str = "BF_LPBK_MAC_NEAR";
@@ -36,6 +36,8 @@ pub struct Chip {
 pub struct State {
     pub ports: BTreeMap<u16, Port>,
     pub groups: BTreeSet<(String, u16)>,
+    /// Each queue's priority, by its pipe, its group of ports and its number there.
+    pub priorities: BTreeMap<[u16; 3], String>,
     pub unrouted: u64,
     /// How many times a generator has fired.
     pub bursts: usize,
@@ -89,6 +91,8 @@ pub fn tables() -> Value {
         table(5, "tf1.pktgen.port_cfg", "dev_port", "recirculation_enable pktgen_enable"),
         table(6, "tf1.pktgen.pkt_buffer", "pkt_buffer_offset pkt_buffer_size", "buffer"),
         application,
+        table(8, "tf1.tm.port.cfg", "dev_port", "pg_id egress_qid_queues"),
+        table(9, "tf1.tm.queue.sched_cfg", "pg_id pg_queue", "max_priority"),
     ]})
 }
 
@@ -176,6 +180,12 @@ impl Chip {
                 self.state.generating.insert(at);
             }
             ("pktgen.port_cfg", MODIFY) => drop(self.state.generating.remove(&at)),
+            ("tm.queue.sched_cfg", MODIFY) => {
+                let queue = [pipe.try_into().unwrap(), at, key[1]];
+                self.state
+                    .priorities
+                    .insert(queue, text("max_priority").unwrap().into());
+            }
             ("pktgen.pkt_buffer", MODIFY) => {
                 let bytes = fields["buffer"].stream.clone().unwrap();
                 assert!(at % 16 == 0 && at + key[1] <= 16384 && bytes.len() == usize::from(key[1]));
@@ -198,6 +208,16 @@ impl Chip {
 
     pub fn read(&mut self, table: &str, at: u16, name: &str) -> Result<DataField, Status> {
         let mut field = DataField::default();
+        if table.ends_with("tm.port.cfg") {
+            let (lanes, queues) = if self.is_tofino2 { (8, 16) } else { (4, 8) };
+            let first = u32::from(at % lanes) * queues;
+            let val = (0..32).map(|queue| first + queue % queues).collect();
+            match name {
+                "pg_id" => field.stream = Some(vec![(at % 128 / lanes) as u8]),
+                _ => field.int_arr_val = Some(Numbers { val }),
+            }
+            return Ok(field);
+        }
         if table.ends_with("port_cfg") && self.has_pipe(at) {
             field.bool_val = Some(match name {
                 "pktgen_enable" => self.state.generating.contains(&at),

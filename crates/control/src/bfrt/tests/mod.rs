@@ -46,6 +46,11 @@ impl Bench {
             driver,
         };
         write_program(&bench.program, bench.folder.path()).unwrap();
+        if spec.target == Target::Tofino2 {
+            // The generated route leads to port 1, which recirculates there.
+            let routes = r#"{"version": 1, "entries": [{"table": "forward", "action": "send", "args": [8]}]}"#;
+            fs::write(bench.path("entries.json"), routes).unwrap();
+        }
         fs::create_dir_all(bench.path("compiled/pipe")).unwrap();
         fs::write(bench.path("compiled/pipe/context.json"), "the context").unwrap();
         let binary = format!("compiled/pipe/{}.bin", spec.target);

@@ -3,6 +3,7 @@
 use std::fs;
 
 use planecrypt_compiler::Target;
+use planecrypt_switch::write_program;
 
 use super::Bench;
 use super::chip::{Chip, LOOPBACK};
@@ -40,6 +41,7 @@ fn every_program_has_each_port_probed_and_is_left_as_it_was() {
         ("attest", Target::Tofino2, &[6, 130, 144]),
         ("ascon-aead128", Target::Tofino2, &[1, 16]),
         ("ascon-hash256", Target::Tofino, &[68]),
+        ("gateway", Target::Tofino, &[68, 20]),
         ("cache", Target::Tofino, &[20]),
     ] {
         let bench = Bench::imitated(name, target, ports);
@@ -218,4 +220,33 @@ fn a_refusal_gives_the_cause_and_not_that_the_entry_exists() {
     switch.set_group(1, &[8]).unwrap();
     let error = switch.set_group(1, &[100]).unwrap_err().to_string();
     assert!(error.contains("there is no such port"), "{error}");
+}
+
+#[test]
+fn a_gateway_s_frames_under_way_go_before_new_ones() {
+    let bench = Bench::imitated("gateway", Target::Tofino2, &[134, 144]);
+    bench.load(|plan| plan.entries = None).unwrap();
+    let state = &bench.driver().chip.state;
+    assert_eq!(
+        Vec::from_iter(state.priorities.iter().map(|(queue, it)| (*queue, &**it))),
+        [
+            ([1, 0, 96], "LOW"),
+            ([1, 0, 97], "HIGH"),
+            ([1, 2, 0], "LOW"),
+            ([1, 2, 1], "HIGH")
+        ]
+    );
+}
+
+#[test]
+fn a_route_that_would_keep_every_frame_going_round_is_refused() {
+    for (target, port) in [(Target::Tofino2, 6), (Target::Tofino, 1)] {
+        let bench = Bench::imitated("forro6", target, &[port]);
+        write_program(&bench.program, bench.folder.path()).unwrap();
+        let error = bench.load(|_| ()).unwrap_err().to_string();
+        assert!(
+            error.contains("entries.json: it sends every frame to port 1,"),
+            "{error}"
+        );
+    }
 }
