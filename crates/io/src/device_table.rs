@@ -4,10 +4,12 @@
 //! Rows apply in order, so a later row for a device replaces an earlier one. No error repeats any
 //! part of a table.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use planecrypt_engine::attest::{Credential, Mode};
 use planecrypt_wire::attest::DeviceId;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use zeroize::{Zeroize, Zeroizing};
 
@@ -29,6 +31,7 @@ pub struct Page {
 
 /// A device to install or to remove.
 #[derive(Serialize, Deserialize)]
+#[serde(try_from = "WrittenRow")]
 pub struct Row {
     /// Its id.
     #[serde(with = "hex")]
@@ -38,6 +41,32 @@ pub struct Row {
     current: Option<Box<Words>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     previous: Option<Box<Words>>,
+}
+
+#[derive(Deserialize)]
+struct WrittenRow {
+    #[serde(with = "hex")]
+    id: DeviceId,
+    current: Option<Box<Words>>,
+    previous: Option<Box<Words>>,
+    #[serde(flatten)]
+    others: BTreeMap<String, IgnoredAny>,
+}
+
+impl TryFrom<WrittenRow> for Row {
+    type Error = &'static str;
+
+    /// Only a bare id is a removal, so that a misspelt `current` takes no device away.
+    fn try_from(row: WrittenRow) -> Result<Self, Self::Error> {
+        if row.current.is_none() && (row.previous.is_some() || !row.others.is_empty()) {
+            return Err("the row has no `current`");
+        }
+        Ok(Self {
+            id: row.id,
+            current: row.current,
+            previous: row.previous,
+        })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -194,6 +223,23 @@ mod tests {
             assert_eq!([current.key(), previous.unwrap().key()], [[1; 8], [2; 8]]);
             assert_eq!(page.devices[0].id, [0xab; 16]);
             assert!(page.devices[1].credentials().is_none());
+        }
+    }
+
+    #[test]
+    fn only_a_bare_id_is_a_removal() {
+        let words = serde_json::json!({"key": vec![1; 8], "mask": vec![0; 8]});
+        let removes = |fields: &[&str]| {
+            let mut row = serde_json::json!({"id": "ab".repeat(16)});
+            fields.iter().for_each(|it| row[*it] = words.clone());
+            let pages = read(&serde_json::json!({"version": 1, "devices": [row]}).to_string());
+            pages.map(|pages| pages[0].devices[0].credentials().is_none())
+        };
+        assert_eq!(removes(&[]), Ok(true));
+        assert_eq!(removes(&["current", "note"]), Ok(false));
+        for field in ["curent", "Current", "previous"] {
+            let error = removes(&[field]).unwrap_err();
+            assert!(error.starts_with("page 1: line 1, column"), "{error}");
         }
     }
 

@@ -66,16 +66,17 @@ pub struct Audit {
 impl Audit {
     pub(super) fn run(self, store: &mut Store, format: Format) -> Result<Outcome> {
         let deeds = store.audit(self.after, self.limit)?;
-        let line = |it: &Deed| {
-            format!(
-                "{}  {}  {}: {}\n",
-                time(it.at),
-                it.actor,
-                it.action,
-                it.detail
-            )
-        };
-        let text: String = deeds.iter().map(line).collect();
+        let text: String = deeds.iter().map(|it| line(it) + "\n").collect();
         format.print(json!({ "audit": deeds }), text)
     }
+}
+
+pub(super) fn line(deed: &Deed) -> String {
+    let Deed {
+        actor,
+        action,
+        detail,
+        ..
+    } = deed;
+    format!("{}  {actor}  {action}: {detail}", time(deed.at))
 }

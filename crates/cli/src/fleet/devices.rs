@@ -169,7 +169,14 @@ impl Command {
             }
             Self::Import(import) => {
                 let file = import.file.display().to_string();
-                changed(import.run(store).context(file)?.try_into()?, "added")
+                let (added, revoked) = import.run(store).context(file)?;
+                let mut text = format!("{}: added.", devices(added));
+                let mut value = json!({ "devices": added });
+                if revoked > 0 {
+                    text += &format!(" {}: revoked, and so skipped.", devices(revoked));
+                    value["skipped"] = revoked.into();
+                }
+                format.print(value, text)
             }
             Self::Rollout(args) => args.run(store, format),
             Self::Rotate(which) => changed(
@@ -194,7 +201,8 @@ impl Command {
 }
 
 impl Import {
-    fn run(self, store: &mut Store) -> Result<u64> {
+    /// How many devices were added, and how many revoked ones skipped.
+    fn run(self, store: &mut Store) -> Result<(u64, usize)> {
         let defaults = Defaults {
             mode: store.mode(),
             measurement: self.measurement,
@@ -234,8 +242,13 @@ impl Import {
             // Those tokens admit nobody, and would stand in the way of a second try.
             let _ = std::fs::remove_file(path);
         }
-        let added = added?;
+        let (added, revoked) = (added?, list.revoked());
+        ensure!(
+            added > 0 || revoked == 0,
+            "it has only {}, revoked and so skipped",
+            devices(revoked)
+        );
         ensure!(added > 0, "there is no device below the header");
-        Ok(added)
+        Ok((added, revoked))
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use planecrypt_engine::attest::Mode;
 use planecrypt_fleet::State;
 use planecrypt_fleet::export::write_devices;
-use planecrypt_fleet::store::{Location, Store};
+use planecrypt_fleet::store::{Location, Restored, Store};
 use serde_json::json;
 
 use super::{Format, access, daemons, devices, status, verifiers, write_private};
@@ -84,7 +84,7 @@ enum Command {
     Restore {
         /// The file from `fleet backup`
         file: PathBuf,
-        /// Set aside the SQLite store that is in --dir
+        /// Set aside the SQLite store that is in --dir, and keep its revocations
         #[arg(long)]
         replace: bool,
     },
@@ -152,13 +152,7 @@ impl Args {
                 Ok(Outcome::Success)
             }
             Command::Restore { file, replace } => {
-                let aside = Store::restore(&location, &file, replace)?;
-                let mut text = "Restored. Repeat each revocation made since the backup.".to_owned();
-                if let Some(aside) = &aside {
-                    text += &format!(" The store that was here is now {}.", aside.display());
-                }
-                let aside = aside.map(|path| path.display().to_string());
-                format.print(json!({ "replaced": aside }), text)
+                print_restored(&Store::restore(&location, &file, replace)?, format)
             }
             Command::Token(command) => command.run(&mut open()?, format),
             Command::Audit(args) => args.run(&mut open()?, format),
@@ -172,6 +166,37 @@ impl Args {
             }
         }
     }
+}
+
+fn print_restored(restored: &Restored, format: Format) -> Result<Outcome> {
+    let Restored {
+        revoked,
+        since,
+        warning,
+        ..
+    } = restored;
+    let aside = restored
+        .replaced
+        .as_ref()
+        .map(|path| path.display().to_string());
+    let mut text = "Restored.".to_owned();
+    if let Some(aside) = &aside {
+        text += &format!(" The store that was here is now {aside}.");
+    }
+    match warning {
+        Some(warning) => warn(format_args!("warning: {warning}")),
+        None => text += " The keys, certificates and tokens that it had made void stay void.",
+    }
+    if *revoked > 0 {
+        text += &format!(" {}: revoked again.", super::devices(*revoked));
+    }
+    if !since.is_empty() {
+        text += "\nThis was done since the backup. Repeat what else you need, such as rollouts:";
+        text.extend(since.iter().map(|deed| format!("\n{}", access::line(deed))));
+    }
+    let value =
+        json!({ "replaced": aside, "revoked": revoked, "since": since, "warning": warning });
+    format.print(value, text)
 }
 
 /// Runs a command that may bring new verifiers into the fleet.

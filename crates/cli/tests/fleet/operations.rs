@@ -20,6 +20,11 @@ fn a_rollout_that_would_fail_devices_is_refused_and_a_dry_run_changes_nothing() 
         site.run(&format!("{first} --dry-run"))
             .ends_with("0 devices would fail.")
     );
+    for end in ["", "--dry-run"] {
+        let said = site.complains(2, format!("{first} --overlap 0s {end}").trim_end());
+        assert!(said.contains("no device has been seen"), "{said}");
+    }
+    site.run(&format!("{first} --overlap 0s --dry-run --force"));
     assert_eq!(expected(), old);
     site.run(&first);
     assert_eq!(site.json("fleet status")["rollouts"][0]["devices"], 3);
@@ -90,10 +95,14 @@ fn devices_are_renamed_removed_exported_and_restored_and_the_trail_says_so() {
         "{trail}"
     );
 
+    site.run("fleet revoke sim0-0000002");
     site.run("fleet export -o devices.csv");
     site.run("fleet init --dir copy");
     let import = "fleet import --dir copy devices.csv --tokens tokens.csv";
-    assert_eq!(site.run(import), "2 devices: added.");
+    assert_eq!(
+        site.run(import),
+        "1 device: added. 1 device: revoked, and so skipped."
+    );
     let id = |line| site.json(line)["device"]["id"].take();
     assert_eq!(id("fleet status web --dir copy"), id("fleet status web"));
 
@@ -107,7 +116,11 @@ fn devices_are_renamed_removed_exported_and_restored_and_the_trail_says_so() {
             .contains("in use")
     );
     drop(controller);
-    site.run("fleet restore backup.db --replace");
-    assert_eq!(site.json("fleet status")["devices"]["silent"], 3);
+    let said = site.run("fleet restore backup.db --replace");
+    assert!(
+        said.contains("2 devices: revoked again") && said.contains(r#"rename: "sim0-0000000""#),
+        "{said}"
+    );
+    assert_eq!(site.json("fleet status")["devices"]["silent"], 1);
     assert_eq!(site.json("fleet audit")["audit"][0]["action"], "restore");
 }

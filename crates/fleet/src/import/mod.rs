@@ -7,6 +7,7 @@ mod spreadsheet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::UTF_8;
@@ -32,7 +33,10 @@ pub struct Defaults {
 }
 
 /// The text of a list.
-pub struct List(Zeroizing<String>);
+pub struct List {
+    text: Zeroizing<String>,
+    revoked: AtomicUsize,
+}
 
 /// Devices, or the reason why a line is none.
 pub type Rows<'a> = Box<dyn Iterator<Item = Result<NewDevice>> + 'a>;
@@ -69,13 +73,17 @@ impl List {
             let line = text[..place].matches('\n').count() + 1;
             bail!("line {line}: the text is not UTF-8: save the file as \"CSV UTF-8\"");
         }
-        Ok(Self(text))
+        Ok(Self {
+            text,
+            revoked: AtomicUsize::new(0),
+        })
     }
 
-    /// The devices, in whichever of the two formats the list has.
+    /// The devices, in whichever of the two formats the list has, but for revoked ones.
     pub fn devices<'a>(&'a self, defaults: &'a Defaults) -> Result<Rows<'a>> {
+        self.revoked.store(0, Relaxed);
         let first = self
-            .0
+            .text
             .lines()
             .find(|line| !is_blank_or_comment(line))
             .context("the list is empty")?;
@@ -83,10 +91,16 @@ impl List {
             .split_once(':')
             .is_some_and(|(id, _)| id.parse::<Id>().is_ok());
         if is_p4dra {
-            p4dra::rows(&self.0, defaults)
+            p4dra::rows(&self.text, defaults)
         } else {
-            spreadsheet::rows(&self.0, defaults)
+            spreadsheet::rows(&self.text, defaults, &self.revoked)
         }
+    }
+
+    /// How many rows the latest [`devices`](Self::devices) has skipped, because their `state` is
+    /// `revoked`.
+    pub fn revoked(&self) -> usize {
+        self.revoked.load(Relaxed)
     }
 }
 

@@ -1,6 +1,7 @@
 //! CSV with a header, as spreadsheets save it.
 
 use std::io::Read;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
@@ -8,7 +9,7 @@ use zeroize::Zeroizing;
 
 use super::guard::unguarded;
 use super::{Defaults, Rows};
-use crate::model::{Hex, Id, parse_mac};
+use crate::model::{Hex, Id, State, parse_mac};
 use crate::store::NewDevice;
 
 /// How far down a file the header may be, below titles and notes.
@@ -28,6 +29,7 @@ enum Column {
     Measurement,
     Verifier,
     Mac,
+    State,
 }
 
 impl Column {
@@ -40,6 +42,7 @@ impl Column {
             "measurement" | "expectedmeasurement" => Self::Measurement,
             "verifier" => Self::Verifier,
             "mac" | "macaddress" => Self::Mac,
+            "state" => Self::State,
             _ => return None,
         })
     }
@@ -76,12 +79,20 @@ impl Header {
         );
         for &(place, column) in &self.known {
             ensure!(
-                self.place(column) == Some(place),
+                column == Column::State || self.place(column) == Some(place),
                 "column {} of the header repeats an earlier one",
                 place + 1
             );
         }
         Ok(())
+    }
+
+    /// Any other state means nothing here: an inventory may have its own, or a postal one.
+    fn is_revoked(&self, record: &StringRecord) -> bool {
+        let states = self.known.iter().filter(|(_, it)| *it == Column::State);
+        states
+            .filter_map(|(place, _)| record.get(*place))
+            .any(|cell| matches!(cell.parse(), Ok(State::Revoked)))
     }
 
     fn device(&self, record: &StringRecord, line: u64, defaults: &Defaults) -> Result<NewDevice> {
@@ -141,7 +152,12 @@ fn hex_cell<const N: usize>(text: &str) -> Result<Hex<N>> {
     }
 }
 
-pub fn rows<'a>(text: &'a str, defaults: &'a Defaults) -> Result<Rows<'a>> {
+/// `revoked` counts the rows that are skipped.
+pub fn rows<'a>(
+    text: &'a str,
+    defaults: &'a Defaults,
+    revoked: &'a AtomicUsize,
+) -> Result<Rows<'a>> {
     let records = |separator| {
         let mut builder = ReaderBuilder::new();
         builder
@@ -177,6 +193,9 @@ pub fn rows<'a>(text: &'a str, defaults: &'a Defaults) -> Result<Rows<'a>> {
         let line = line_of(&record, text);
         let device = if record.iter().any(|cell| cell.ends_with(END)) {
             Err(anyhow!("a quotation mark is never closed"))
+        } else if header.is_revoked(&record) {
+            revoked.fetch_add(1, Relaxed);
+            return None;
         } else {
             header.device(&record, line, defaults)
         };

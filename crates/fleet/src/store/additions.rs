@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::devices::last_revision;
 use super::sql::{Db, params};
 use super::verifiers::note_verifier;
-use super::{Store, Vault, after, audit};
+use super::{Store, Vault, after, audit, retired};
 use crate::model::{
     DEFAULT_VERIFIER, Hex, Id, Measurement, Millis, Secret, check_name, now, random, sha256,
 };
@@ -93,6 +93,7 @@ impl Store {
             });
             // A fault in the rows that wait lies on an earlier line.
             batch.flush(db).and(taken)?;
+            retired::bar(db, last + 1, i64::MAX)?;
             let added = db.execute(
                 "INSERT INTO verdicts (seq, state, outdated, request, since)
                  SELECT seq, 2, 0, 0, $2 FROM devices WHERE seq > $1",

@@ -3,15 +3,29 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tempfile::NamedTempFile;
 
 use super::copy::copy;
-use super::devices::last_revision;
+use super::replaced::Replaced;
 use super::sql::{Db, Sqlite, params};
-use super::{LOCK_WAIT, Location, Store, audit};
+use super::{Deed, LOCK_WAIT, Location, Store, audit, numbers};
 use crate::files;
 use crate::model::now;
+
+/// What a restore did, and what it leaves to the operator.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Restored {
+    /// Where the store that it replaced is now.
+    pub replaced: Option<PathBuf>,
+    /// How many of the backup's devices it revoked, because that store had.
+    pub revoked: usize,
+    /// That store's audit entries which the backup lacks, oldest first, but for rounds.
+    pub since: Vec<Deed>,
+    /// Why void credentials may work again, if they may.
+    pub warning: Option<String>,
+}
 
 impl Store {
     /// Writes the store as it is at one moment to a new file, while others go on writing.
@@ -32,8 +46,8 @@ impl Store {
 
     /// Makes the fleet in `backup` that of `location`, whose directory has its master key. A
     /// PostgreSQL database must hold no fleet. A `fleet.db` in the directory is refused or, with
-    /// `replace`, set aside under the name that is returned.
-    pub fn restore(location: &Location, backup: &Path, replace: bool) -> Result<Option<PathBuf>> {
+    /// `replace`, set aside. What it had revoked then stays so.
+    pub fn restore(location: &Location, backup: &Path, replace: bool) -> Result<Restored> {
         let (dir, present) = (&location.dir, location.sqlite_file());
         ensure!(
             location.master_path().exists(),
@@ -57,36 +71,49 @@ impl Store {
             let draft = draft_of(&mut source, dir)?;
             let db = Db::Sqlite(Sqlite::open(draft.path(), LOCK_WAIT)?);
             let mut store = Self::unlock(db, &location.master_path())?;
-            store.move_past_the_lost_time(backup)?;
-            anyhow::Ok((draft, store))
+            let report = store.catch_up(location, backup)?;
+            anyhow::Ok((draft, store, report))
         };
-        let (draft, mut store) =
+        let (draft, mut store, mut report) =
             read().with_context(|| format!("cannot restore {}", backup.display()))?;
         let ca = store.authority()?.pem();
         if location.database.is_some() {
             copy(&mut store.db, &mut location.connect(LOCK_WAIT)?)?;
         }
         store.close()?;
-        let aside = set_aside(&present)?;
+        report.replaced = set_aside(&present)?;
         if location.database.is_none() {
             publish(draft, &present)?;
         }
         files::write_private(&location.ca_path(), ca.as_bytes())?;
-        Ok(aside)
+        Ok(report)
     }
 
-    /// Request numbers and revisions go on above any that were used after the backup, so that a
-    /// verifier which was left running fetches every device again.
-    fn move_past_the_lost_time(&mut self, backup: &Path) -> Result<()> {
+    /// Brings the backup in this store up to date with what is known of the time since.
+    fn catch_up(&mut self, location: &Location, backup: &Path) -> Result<Restored> {
+        let ca = self.authority()?.pem();
+        let replaced = if location.sqlite_file().exists() {
+            Replaced::read(location, &ca).context("cannot read the replaced store")
+        } else {
+            Err(anyhow!("there was no store to replace"))
+        };
+        let used = replaced.as_ref().ok().map(|it| it.numbers);
+        self.db.write(|db| numbers::move_past(db, used))?;
+        let mut report = Restored::default();
+        match replaced {
+            Ok(replaced) => replaced.carry_over(self, &mut report)?,
+            Err(why) => {
+                report.warning = Some(format!(
+                    "{why:#}. Whatever was revoked, replaced or ended since the backup works again: \
+                     repeat those changes"
+                ));
+            }
+        }
         self.db.write(|db| {
-            let micros = now() * 1000;
-            let sql =
-                "UPDATE fleet SET next_request = $1, webhook_lease = 0 WHERE next_request < $1";
-            db.execute(sql, params![micros])?;
-            let revision = last_revision(db)?.max(micros);
-            db.execute("UPDATE devices SET revision = $1 + seq", params![revision])?;
+            db.batch("UPDATE fleet SET webhook_lease = 0")?;
             audit::note(db, &self.actor, "restore", &format!("{backup:?}"))
-        })
+        })?;
+        Ok(report)
     }
 
     /// Leaves all of an SQLite store in its one file.

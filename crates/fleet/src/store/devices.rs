@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 
 use super::forecast::{crowding, overflows};
+use super::retired::{self, NO_CERTIFICATE};
 use super::sql::{Db, Row, params};
 use super::verdicts::change_state;
 use super::verifiers::note_verifier;
@@ -28,20 +29,12 @@ impl Store {
         self.db.write(|db| {
             let (seq, id, name) = resolve(db, device)?;
             audit::note(db, &self.actor, "revoke", &format!("{name:?} ({id})"))?;
-            db.execute(
-                "UPDATE devices SET device_key = NULL, pending_key = NULL, token = NULL,
-                     token_until = NULL, certificate = NULL WHERE seq = $1",
-                params![seq],
-            )?;
-            change_state(db, seq, State::Revoked, "revoked")?;
-            announce(db, &[seq])
+            revoke(db, seq)
         })
     }
 
     /// Lets a device, revoked or not, enrol afresh. Its key and certificate stop working.
     pub fn readmit(&mut self, device: &str, token_life: Duration) -> Result<Ticket> {
-        // Not NULL, which admits any certificate of the operator's CA, a leaked one too.
-        const NO_CERTIFICATE: &[u8] = &[0];
         let token = Secret::generate()?;
         let (id, name) = self.db.write(|db| {
             let (seq, id, name) = resolve(db, device)?;
@@ -57,6 +50,7 @@ impl Store {
                     NO_CERTIFICATE
                 ],
             )?;
+            retired::retire(db, seq)?;
             change_state(db, seq, State::Silent, "must enrol again")?;
             announce(db, &[seq])?;
             // Its verifier may have been removed while it was revoked.
@@ -74,6 +68,7 @@ impl Store {
     pub fn remove(&mut self, device: &str) -> Result<()> {
         self.db.write(|db| {
             let (seq, id, name) = resolve(db, device)?;
+            retired::retire(db, seq)?;
             change_state(db, seq, State::Revoked, "removed")?;
             announce(db, &[seq])?;
             for sql in [
@@ -97,12 +92,16 @@ impl Store {
                 holder.is_none_or(|holder: i64| holder == seq),
                 "there is already a device with the name {name:?}"
             );
+            let sql = "UPDATE devices SET enrolled_as = COALESCE(enrolled_as, name)
+                WHERE seq = $1 AND (device_key IS NOT NULL OR certificate IS NOT NULL)";
+            if db.execute(sql, params![seq])? > 0 {
+                retired::retire(db, seq)?;
+            }
             db.execute(
-                "UPDATE devices SET name = $2, enrolled_as = COALESCE(enrolled_as,
-                     CASE WHEN device_key IS NOT NULL OR certificate IS NOT NULL THEN name END)
-                 WHERE seq = $1",
+                "UPDATE devices SET name = $2 WHERE seq = $1",
                 params![seq, name],
             )?;
+            retired::bar(db, seq, seq)?;
             let detail = format!("{old:?} ({id}) to {name:?}");
             audit::note(db, &self.actor, "rename", &detail)
         })
@@ -199,6 +198,17 @@ impl Selection {
         );
         Ok(devices)
     }
+}
+
+pub(super) fn revoke(db: &mut Db, seq: i64) -> Result<()> {
+    db.execute(
+        "UPDATE devices SET device_key = NULL, pending_key = NULL, token = NULL,
+             token_until = NULL, certificate = NULL WHERE seq = $1",
+        params![seq],
+    )?;
+    retired::retire(db, seq)?;
+    change_state(db, seq, State::Revoked, "revoked")?;
+    announce(db, &[seq])
 }
 
 /// The row number, id and name of the device with this id or, failing that, this name. The other

@@ -20,6 +20,8 @@ pub struct Forecast {
     pub would_fail: usize,
     /// The measurement of an unfinished rollout that it would drop while devices still run it.
     pub dropped: Option<Measurement>,
+    /// Its measurement, if devices would fail and no device of the fleet has been seen with it.
+    pub unseen: Option<Measurement>,
     /// The verifiers that have no room for it.
     pub overflows: Vec<Overflow>,
 }
@@ -48,13 +50,20 @@ impl fmt::Display for Overflow {
 }
 
 impl Forecast {
-    /// Why the rollout is refused unless it is forced. An overlap of zero is no cause by itself:
-    /// to shut the old measurement out is its purpose.
+    /// Why the rollout is refused unless it is forced. An overlap of zero is no cause once a
+    /// device has been seen with the new measurement: to shut the old one out is its purpose.
     pub fn objection(&self) -> Option<String> {
         if let Some(dropped) = self.dropped {
             return Some(format!(
                 "{} would fail: {dropped} is still in use, and would no longer be allowed. If the \
                  last rollout was a mistake, undo it first with --to {dropped}",
+                audit::devices(self.would_fail)
+            ));
+        }
+        if let Some(unseen) = self.unseen {
+            return Some(format!(
+                "{} would fail, and no device has been seen with {unseen}. If it is not mistyped, \
+                 allow an overlap, and end that once devices are updated",
                 audit::devices(self.would_fail)
             ));
         }
@@ -128,8 +137,22 @@ pub(super) fn foresee(
             *devices += i64::from(allowed.is_some()) - i64::from(it.previous.is_some());
         }
     }
+    if forecast.would_fail > 0 && !is_seen(db, &rollout.to)? {
+        forecast.unseen = Some(rollout.to);
+    }
     forecast.overflows = overflows(&before, after);
     Ok((forecast, candidates.iter().map(|it| it.seq).collect()))
+}
+
+/// Whether the last right proof of any device that is not revoked was of `measurement`.
+fn is_seen(db: &mut Db, measurement: &Measurement) -> Result<bool> {
+    let sql = "SELECT seq FROM devices JOIN verdicts USING (seq)
+        WHERE answered IS NOT NULL AND state <> 3
+            AND CASE runs WHEN 0 THEN measurement WHEN 1 THEN COALESCE(previous, ended) END = $1
+        LIMIT 1";
+    Ok(db
+        .scalar::<i64>(sql, params![&measurement.0[..]])?
+        .is_some())
 }
 
 /// For each verifier that has a limit: how many of its devices are in a rollout, and the limit.

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use super::numbers::last_id;
 use super::sql::{Param, params};
 use super::view::state;
-use super::{Device, Store, audit, last_id};
+use super::{Device, Store, audit};
 use crate::model::{Millis, State, format_mac};
 
 /// A change of state.

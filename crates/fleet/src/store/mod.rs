@@ -10,7 +10,10 @@ mod enrolment;
 mod forecast;
 mod history;
 mod location;
+mod numbers;
 mod reason;
+mod replaced;
+mod retired;
 mod rollouts;
 mod roster;
 mod rounds;
@@ -31,6 +34,7 @@ use planecrypt_engine::attest::Mode;
 
 pub use self::additions::{NewDevice, Ticket};
 pub use self::audit::Deed;
+pub use self::backup::Restored;
 pub use self::devices::Selection;
 pub(crate) use self::enrolment::Caller;
 pub use self::forecast::{Forecast, Overflow};
@@ -82,7 +86,7 @@ impl Store {
             let vault = Vault::new(&files::master_key_or_new(&location.master_path())?);
             let authority = Authority::generate()?;
             db.execute(
-                "INSERT INTO fleet VALUES ($1, $2, $3, $4, 2, NULL, 0)",
+                "INSERT INTO fleet VALUES ($1, $2, $3, $4, 2, NULL, 0, 0, 0)",
                 params![
                     mode.name(),
                     authority.certificate(),
@@ -163,12 +167,4 @@ fn after(time: i64, duration: Duration) -> i64 {
     const LAST: i64 = 253_402_300_799_000;
     time.saturating_add(duration.as_millis().try_into().unwrap_or(LAST))
         .min(LAST)
-}
-
-/// SQL for the ids of the rows that one statement adds to `table` at the time `now`, less their
-/// ranks. Ids keep up with the clock, in microseconds, so no restored store hands one out again.
-fn last_id(table: &str, now: &str) -> String {
-    format!(
-        "(SELECT MAX(id) FROM (SELECT MAX(id) AS id FROM {table} UNION ALL SELECT {now} * 1000) ids)"
-    )
 }

@@ -271,4 +271,47 @@ fn the_operators_own_certificates_admit_the_device_that_they_name() {
         is_denied(served.enrol(&path("b"), leaked, &keeper)),
         "after readmission only the token admits"
     );
+
+    type Steps = fn(&mut Store, &str) -> anyhow::Result<()>;
+    let ways: [Steps; 5] = [
+        |store, name| store.rename(name, "old").and_then(|()| store.revoke("old")),
+        |store, name| {
+            store
+                .revoke(name)
+                .and_then(|()| store.rename(name, "older"))
+        },
+        |store, name| {
+            store
+                .rename(name, "gone")
+                .and_then(|()| store.remove("gone"))
+        },
+        |store, name| store.remove(name),
+        |store, name| store.revoke(name),
+    ];
+    for (way, give_up) in ways.into_iter().enumerate() {
+        let (name, measurement) = (format!("n{way}.test"), keeper.measure().unwrap());
+        let (file, dir) = (issue(&ours, &name), |end: &str| {
+            path(&format!("{way}{end}"))
+        });
+        let certified = |name: &str| Admission::Certificate {
+            name: name.into(),
+            certificate: file.clone(),
+            key: file.clone(),
+        };
+        served.add(&name, measurement, HOUR);
+        served.enrol(&dir("a"), certified(&name), &keeper).unwrap();
+        give_up(&mut served.store, &name).unwrap();
+        let heir = if way == 4 { name.to_uppercase() } else { name };
+        let token = served.add(if way == 3 { "spare" } else { &heir }, measurement, HOUR);
+        if way == 3 {
+            served.store.rename("spare", &heir).unwrap();
+        }
+        assert!(
+            is_denied(served.enrol(&dir("b"), certified(&heir), &keeper)),
+            "{way}"
+        );
+        served
+            .enrol(&dir("c"), Admission::Token(token), &keeper)
+            .unwrap();
+    }
 }

@@ -178,6 +178,23 @@ scenarios! {
         assert_eq!(rig.store.add(list(0), HOUR, |_| Ok(())).unwrap(), 2100);
     }
 
+    fn a_name_that_looks_like_a_date_is_guarded(rig) {
+        let dates = ["dec-01", "mar1", "1-SEPT", "June 2030", "3.Okt", "9am", "2030-01-02T03:04Z"];
+        let plain = ["web-01", "market1", "march", "a1", "dec-01-db"];
+        let names = [&dates[..], &plain[..]].concat();
+        let devices = (10..).zip(&names).map(|(n, name)| Ok(NewDevice { name: (*name).into(), ..device(n) }));
+        rig.store.add(devices, HOUR, |_| Ok(())).unwrap();
+        let mut text = Vec::new();
+        write_devices(&mut rig.store, &State::ALL, &mut text).unwrap();
+        let cells = csv::Reader::from_reader(&text[..]).into_records().skip(4).map(|row| row.unwrap()[0].to_owned());
+        let expected = dates.map(|it| format!("'{it}")).into_iter().chain(plain.map(String::from));
+        assert_eq!(Vec::from_iter(cells), Vec::from_iter(expected));
+
+        let defaults = Defaults { mode: Mode::Bound, measurement: None, verifier: "v".into(), challenge: None };
+        let list = List::decode(&text).unwrap();
+        assert_eq!(Vec::from_iter(list.devices(&defaults).unwrap().skip(4).map(|it| it.unwrap().name)), names);
+    }
+
     fn an_export_is_harmless_in_a_spreadsheet_and_imports_as_it_was(rig) {
         let names = ["=1+1", "'=1", "'plain", "@a;-b", "007", "1-2", "TRUE", "são \"x\", y"];
         let odd = (10..).zip(names).map(|(n, name)| Ok(NewDevice { name: name.into(), verifier: "+v".into(), ..device(n) }));
@@ -193,8 +210,8 @@ scenarios! {
         let defaults = Defaults { mode: Mode::Bound, measurement: None, verifier: "other".into(), challenge: None };
         let list = List::decode(&text).unwrap();
         let read: Vec<_> = list.devices(&defaults).unwrap().map(Result::unwrap).collect();
-        assert_eq!(read.len(), 12);
-        for ((n, name), it) in (10..).zip(names).zip(&read[4..]) {
+        assert_eq!((read.len(), list.revoked(), &*read[0].name), (11, 1, "d2"));
+        for ((n, name), it) in (10..).zip(names).zip(&read[3..]) {
             assert_eq!((&*it.name, &*it.verifier, it.id), (name, "+v", Some(Hex([n; 16]))));
             assert_eq!((it.measurement, it.mac, it.key.is_none()), (OLD, Some([n; 6]), true));
         }

@@ -32,6 +32,21 @@ scenarios! {
         assert_eq!(rig.states(), [Trusted; 4]);
     }
 
+    fn no_device_is_failed_for_a_measurement_that_none_has_been_seen_with(rig) {
+        rig.round(None, honest(&ALL_OLD));
+        let (all, at_once) = (Selection::default(), Rollout::new(NEW, Duration::ZERO));
+        // In one step, or in two.
+        for _ in 0..2 {
+            assert_eq!(rig.store.forecast_rollout(&all, &at_once).unwrap().unseen, Some(NEW));
+            let refusal = error(rig.store.start_rollout(&all, &at_once));
+            assert!(refusal.starts_with("4 devices would fail, and no device has been seen"), "{refusal}");
+            start(rig, NEW).unwrap();
+        }
+        rig.round(None, honest(&[(1, NEW), (2, OLD)]));
+        assert_eq!(rig.store.start_rollout(&one("d2"), &at_once).unwrap().would_fail, 1);
+        assert_eq!(rig.store.start_rollout(&all, &at_once).unwrap().would_fail, 2);
+    }
+
     fn only_the_devices_left_behind_hold_up_the_next_rollout(rig) {
         start(rig, NEW).unwrap();
         rig.round(None, honest(&[(1, NEW), (2, OLD), (3, BAD)]));
@@ -60,6 +75,7 @@ scenarios! {
         rig.store.assign(&one("d4"), "west").unwrap();
         assert_eq!(rig.store.start_rollout(&Selection::default(), &turn).unwrap().devices, 1);
         assert!(error(rig.store.assign(&one("d4"), "default")).contains("has room for 3"));
+        rig.round(None, honest(&[(1, OLD), (2, NEW)]));
         let end = rig.store.start_rollout(&one("d1"), &Rollout::new(NEW, Duration::ZERO)).unwrap();
         assert_eq!(end.would_fail, 1);
         rig.store.assign(&one("d4"), "default").unwrap();

@@ -1,5 +1,9 @@
 -- Version 2.
 
+-- New ids of events and audit entries are above the floor, and lead the clock by these microseconds.
+ALTER TABLE fleet ADD id_floor BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE fleet ADD id_lead BIGINT NOT NULL DEFAULT 0;
+
 -- The name that a renamed device still gives when it calls.
 ALTER TABLE devices ADD enrolled_as TEXT;
 -- The previous and previous_until of an overlap that the clock ended, in case the clock was wrong.
@@ -35,6 +39,13 @@ CREATE TABLE removed (
     revision BIGINT NOT NULL
 );
 CREATE INDEX removed_revision ON removed (revision);
+
+-- Names for which a certificate of the operator's CA may be in the wrong hands.
+CREATE TABLE retired_names (
+    name TEXT PRIMARY KEY           -- in lower case, without a final dot
+);
+INSERT INTO retired_names
+    SELECT DISTINCT RTRIM(LOWER(name), '.') FROM devices JOIN verdicts USING (seq) WHERE state = 3;
 
 CREATE TABLE api_tokens (
     name TEXT PRIMARY KEY,
