@@ -188,7 +188,11 @@ impl Chip {
             }
             ("pktgen.pkt_buffer", MODIFY) => {
                 let bytes = fields["buffer"].stream.clone().unwrap();
-                assert!(at % 16 == 0 && at + key[1] <= 16384 && bytes.len() == usize::from(key[1]));
+                assert!(
+                    at.is_multiple_of(16)
+                        && at + key[1] <= 16384
+                        && bytes.len() == usize::from(key[1])
+                );
                 self.state
                     .buffers
                     .insert(pipe.try_into().unwrap(), (at, bytes));

@@ -385,7 +385,7 @@ pub fn serve(driver: Arc<Mutex<Driver>>) -> String {
                 for wanted in it.entities {
                     match driver().read(wanted) {
                         Ok(found) => entities.extend(found),
-                        Err(status) => drop(batch_result(vec![Err(status)])?),
+                        Err(status) => return batch_result(vec![Err(status)]).map(|_| Vec::new()),
                     }
                 }
                 Ok(vec![ReadResponse { entities }])
