@@ -138,41 +138,44 @@ fn a_window_takes_each_counter_once_up_to_8160_behind() {
     }
 }
 
-/// The share of what the port can carry that leaves in the last half of `span_ns`.
-fn goodput(is_strict: bool, load: f64, span_ns: u64) -> f64 {
+const SPAN_NS: u64 = 600_000;
+
+/// Overloads a port. Gives the share of what it can carry that leaves in the last half of the
+/// time, and the number of frames that were dropped after they had a slot.
+fn overload(is_strict: bool, load: f64) -> (f64, usize) {
     let mut bench = Bench::new(Target::Tofino);
     let (mut timing, each) = (Timing::default(), port_ns(&bench, 200));
-    (timing.is_strict, timing.queue_bytes) = (is_strict, if is_strict { 1 << 15 } else { 1 << 20 });
-    let frames = vec![200; (span_ns as f64 * load / each) as usize];
+    (timing.is_strict, timing.queue_bytes) = (is_strict, 1 << 15);
+    let frames = vec![200; (SPAN_NS as f64 * load / each) as usize];
     let fates = offer(&mut bench, timing, load, &frames);
     let left = departures(&fates);
+    assert!(left.len() < frames.len());
     for (_, frame) in &left {
         check_sealed(frame, &inner(200));
     }
-    // Whatever is dropped was still trying for a slot.
-    let mut dropped = fates
-        .iter()
-        .filter(|fate| fate.outcome.frames.is_empty())
-        .peekable();
-    assert!(dropped.peek().is_some());
-    assert!(dropped.all(|fate| fate.outcome.recirculations <= 17));
+    // A frame is measured, and then tries up to 16 slots.
+    let dropped = fates.iter().filter(|fate| fate.outcome.frames.is_empty());
+    let under_way = dropped.filter(|fate| fate.outcome.recirculations > 17);
     let steady = left
         .iter()
-        .filter(|(time, _)| (span_ns / 2..span_ns).contains(time));
-    steady.count() as f64 * each / (span_ns / 2) as f64
+        .filter(|(time, _)| (SPAN_NS / 2..SPAN_NS).contains(time));
+    (
+        steady.count() as f64 * each / (SPAN_NS / 2) as f64,
+        under_way.count(),
+    )
 }
 
 #[test]
 fn goodput_levels_off_under_overload() {
     for load in [1.5, 30.0] {
-        let share = goodput(true, load, 600_000);
+        let (share, lost) = overload(true, load);
         assert!(share > 0.95, "{share} at {load} times the load");
+        assert_eq!(lost, 0);
     }
 }
 
 #[test]
-#[ignore = "takes a minute: `make test-all` runs it"]
-fn goodput_levels_off_at_half_where_the_queues_have_equal_shares() {
-    let share = goodput(false, 30.0, 12_000_000);
-    assert!((0.4..0.6).contains(&share), "{share}");
+fn without_the_busy_queues_priority_overload_drops_frames_that_are_under_way() {
+    let (share, lost) = overload(false, 30.0);
+    assert!(share < 0.5 && lost > 0, "{share}, {lost}");
 }
