@@ -97,7 +97,7 @@ pub enum KeyUse {
     OpenMessage,
 }
 
-fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+pub(crate) fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
     bytes
         .as_chunks()
         .0

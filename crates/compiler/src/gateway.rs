@@ -37,7 +37,7 @@ pub enum Role {
     },
 }
 
-fn port_match(port: u16) -> Match {
+pub(crate) fn port_match(port: u16) -> Match {
     Match::Ternary {
         value: port.into(),
         mask: 0x1ff,
@@ -45,6 +45,17 @@ fn port_match(port: u16) -> Match {
 }
 
 impl Entry {
+    /// Its matches, in a table of `fields` key fields. A gateway's `keys` also matches a port and a
+    /// time, which a key that is no link's leaves out.
+    #[doc(hidden)]
+    pub fn matches_in(&self, fields: usize) -> Vec<Match> {
+        let is_key = self.action.rsplit('.').next() == Some("load_key");
+        match (&self.matches[..], fields) {
+            (&[id, job], 4) if is_key => vec![id, job, Match::Any, Match::Any],
+            (matches, _) => matches.to_vec(),
+        }
+    }
+
     /// Gives a gateway's port a role. Install these before any route to or from the port.
     pub fn gateway_port(port: u16, role: Role) -> [Self; 3] {
         let entry = |table, action| {

@@ -18,6 +18,8 @@ mod emit;
 mod entries;
 mod error;
 mod gateway;
+#[doc(hidden)]
+pub mod link;
 mod program;
 mod report;
 mod schedule;

@@ -171,9 +171,10 @@ impl Table {
     }
 
     fn key(&self, entry: &Entry, rank: usize, top: u32) -> Result<Key, String> {
-        if entry.matches.is_empty() {
+        let matches = entry.matches_in(self.keys.len());
+        if matches.is_empty() {
             return Ok(Key::default());
-        } else if entry.matches.len() != self.keys.len() {
+        } else if matches.len() != self.keys.len() {
             return Err(format!(
                 "it has {} matches for {} keys",
                 entry.matches.len(),
@@ -185,7 +186,7 @@ impl Table {
             true => top - rank as u32,
             false => 0,
         };
-        let pairs = self.keys.iter().zip(&entry.matches);
+        let pairs = self.keys.iter().zip(&matches);
         let patterns = pairs.map(|((field, kind), wanted)| field.pattern(*kind, *wanted));
         Ok(Key {
             patterns: patterns.collect::<Result<_, _>>()?,

@@ -97,7 +97,7 @@ impl Simulation {
     /// Adds an entry, or sets a default action.
     pub fn install(&mut self, entry: &Entry) -> Result<(), Error> {
         let args: Vec<Value> = entry.args.iter().copied().map(Value::from).collect();
-        Ok(match &matches_of(entry)[..] {
+        Ok(match &self.matches_of(entry)[..] {
             [] => self.switch.set_default(&entry.table, &entry.action, &args),
             matches => self
                 .switch
@@ -107,7 +107,19 @@ impl Simulation {
 
     /// Removes the entry that has the same matches, and says whether there was one.
     pub fn remove(&mut self, entry: &Entry) -> Result<bool, Error> {
-        Ok(self.switch.remove(&entry.table, &matches_of(entry))?)
+        let matches = self.matches_of(entry);
+        Ok(self.switch.remove(&entry.table, &matches)?)
+    }
+
+    fn matches_of(&self, entry: &Entry) -> Vec<Match> {
+        let convert = |wanted| match wanted {
+            compiler::Match::Exact(value) => Match::exact(value),
+            compiler::Match::Ternary { value, mask } => Match::ternary(value, mask),
+            compiler::Match::Any => Match::Any,
+        };
+        let table = self.switch.tables().find(|it| it.name.ends_with(".keys"));
+        let fields = table.map_or(0, |table| table.keys.len());
+        entry.matches_in(fields).into_iter().map(convert).collect()
     }
 
     /// Gives the cipher block of `program` a key, and every pipe a fresh seed for its nonces.
@@ -204,13 +216,4 @@ impl Simulation {
             .map(|place| named.next().unwrap_or_else(|| place.to_string()))
             .collect()
     }
-}
-
-fn matches_of(entry: &Entry) -> Vec<Match> {
-    let convert = |wanted: &compiler::Match| match *wanted {
-        compiler::Match::Exact(value) => Match::exact(value),
-        compiler::Match::Ternary { value, mask } => Match::ternary(value, mask),
-        compiler::Match::Any => Match::Any,
-    };
-    entry.matches.iter().map(convert).collect()
 }

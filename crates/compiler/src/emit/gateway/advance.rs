@@ -7,8 +7,17 @@ use crate::emit::template::Context;
 /// The slots that a frame tries before it is dropped. A power of two.
 const TRIES: usize = 16;
 /// The laps in which a frame is whole. All others have the top bit of their number set.
-const WHOLE: [&str; 3] = ["PC_WRAP", "PC_DELIVER", "PC_RETURN"];
+pub const WHOLE: [&str; 6] = [
+    "PC_WRAP",
+    "PC_DELIVER",
+    "PC_RETURN",
+    "PC_SORT",
+    "PC_COMMAND",
+    "PC_OVERSIZE",
+];
 const FIRST_CLAIM: usize = 0x80;
+/// The second of [`WITHOUT_ROUNDS`], which follow the claims.
+pub const MEASURE_PLAIN: u8 = (FIRST_CLAIM + TRIES + 1) as u8;
 const WITHOUT_ROUNDS: [&str; 8] = [
     "PC_ENTER",
     "PC_MEASURE_PLAIN",
@@ -71,11 +80,12 @@ fn steps(route: &Route, laps: &[Lap]) -> Vec<String> {
     let (in_first_row, start) = (below(ROW_LEN), Route::START);
     let mut entries = vec![
         "(PC_ENTER, PC_SEAL, _, _, _, _, _): go(PC_MEASURE_PLAIN, 0);".to_owned(),
-        "(PC_RETURN, _, _, _, _, _, _): go(PC_RETURN, 0);".into(),
         "(PC_ENTER, PC_OPEN, _, _, _, _, _): go(PC_MEASURE_SEALED, 0);".into(),
         "(PC_MEASURE_PLAIN, _, _, _, _, _, _): try_slot(PC_CLAIM);".into(),
         "(PC_MEASURE_SEALED, _, _, _, _, _, _): try_slot(PC_CLAIM);".into(),
     ];
+    let keep = |lap| format!("({lap}, _, _, _, _, _, _): go({lap}, 0);");
+    entries.extend(WHOLE[2..].iter().map(keep));
     entries.extend((0..last_try).map(|tries| {
         let next = tries + 1;
         format!("(PC_CLAIM + {tries}, _, _, 0, _, _, _): try_slot(PC_CLAIM + {next});")

@@ -3,6 +3,7 @@
 mod advance;
 mod cost;
 mod laps;
+pub(crate) mod links;
 mod parking;
 mod sponge;
 
@@ -30,7 +31,7 @@ const LOOP_LEN: usize = 21 + 8 * WORDS;
 const SPONGE_STAGES: usize = 3;
 
 /// The reasons that the Ascon block does not have.
-const OWN_REASONS: &[&str] = &["unsealed", "wrong_port", "no_slot", "lost_slot"];
+const OWN_REASONS: &[&str] = &["unsealed", "wrong_port", "no_slot", "lost_slot", "cpu_limit"];
 const FOUND_IN_EGRESS: &[&str] = &[
     "truncated",
     "too_long",
@@ -60,6 +61,7 @@ pub(crate) fn program(spec: &Spec, suite: Aead) -> Result<Program, Error> {
         format_args!("{:#04x}", sealed::VERSION << 4 | ascon.number()),
     );
     describe_frames(&mut context, spec.target, max_payload);
+    links::describe(&mut context, spec.target);
     let loop_file = describe_ports(&mut context, spec.target, &report.recirculation_ports);
     let round = trace::trace()?;
     advance::describe(&mut context, &route);
@@ -98,7 +100,8 @@ pub(crate) fn program(spec: &Spec, suite: Aead) -> Result<Program, Error> {
     ];
     let for_a_chip = templates!["egress_states", "containers"];
     let for_a_chip = for_a_chip.into_iter().filter(|_| chip.is_some());
-    for (name, template) in block.into_iter().chain(for_a_chip) {
+    let for_links = templates!["links", "link_states"];
+    for (name, template) in block.into_iter().chain(for_links).chain(for_a_chip) {
         files.push(context.file(format!("planecrypt/{name}.p4"), template));
     }
     Ok(Program {
@@ -144,7 +147,7 @@ fn describe_frames(context: &mut Context, target: Target, max_payload: usize) {
     context.set("window_cells", SENDERS * REPLAY_WINDOW);
     context.set_lines(
         "marks",
-        (1..32).map(|bit| format!("{bit}: use_mark({:#010x});", 1u32 << bit)),
+        (0..32).map(|bit| format!("{bit}: find_group({:#010x});", 1u32 << bit)),
     );
     let classes = CLASS_ENDS.len();
     context.set("counts", 2 * classes);
@@ -161,7 +164,8 @@ fn describe_frames(context: &mut Context, target: Target, max_payload: usize) {
 
 fn describe_ports(context: &mut Context, target: Target, ports: &[u16]) -> crate::File {
     context.set("busy_queue", BUSY_QUEUE);
-    let reasons = [HASH_REASONS, AEAD_REASONS, &["unsealed"]].concat();
+    context.flag("one_loop_port", ports.len() == 1);
+    let reasons = [HASH_REASONS, AEAD_REASONS, &["unsealed", "cpu_limit"]].concat();
     let drop = |name: &&str| format!("(0, {0}, _, _, _, _): drop({0});", reason(name));
     context.set_lines("ingress_drops", found_in_ingress(&reasons).map(drop));
     context.set_lines(

@@ -1,7 +1,8 @@
 // What a frame needs of the controller: a key, and a nonce to be sealed or a window to be opened.
 
 // Leaves the key in md.y3 and md.y4. It is looked up on every pass, and never travels.
-control PcFindKey(in pc_loop_h loop, inout pc_metadata_t md) {
+// A link's key names the link's port, and the time during which it may be used.
+control PcFindKey(in pc_loop_h loop, inout pc_metadata_t md, in bit<20> time) {
     action load_key(bit<32> key0a, bit<32> key0b, bit<32> key1a, bit<32> key1b) {
         md.y3a = key0a; md.y3b = key0b;
         md.y4a = key1a; md.y4b = key1b;
@@ -17,12 +18,14 @@ control PcFindKey(in pc_loop_h loop, inout pc_metadata_t md) {
 %end
     table keys {
         key = {
-            loop.key_id: exact;
+            loop.key_id: ternary;
             loop.job:    exact;
+            loop.port:   ternary;
+            time:        ternary @name("time");
         }
-        actions = { load_key; @defaultonly no_key; }
+        actions = { load_key; no_key; }
         const default_action = no_key();
-        size = 1024;
+        size = 2048;
     }
 
     apply {
@@ -34,6 +37,11 @@ control PcFindKey(in pc_loop_h loop, inout pc_metadata_t md) {
 control PcReadHeader(inout pc_headers_t hdr, inout pc_metadata_t md) {
     action known_sender(bit<32> first_cell) {
         hdr.loop.sender = first_cell[15:8];
+    }
+
+    // The same, for a window that a link's process will free.
+    action link_sender(bit<32> first_cell) {
+        known_sender(first_cell);
     }
 
     action unknown_sender() {
@@ -51,7 +59,7 @@ control PcReadHeader(inout pc_headers_t hdr, inout pc_metadata_t md) {
             hdr.cell.w0b:      exact @name("stream1");
             hdr.cell.w1a:      exact @name("stream2");
         }
-        actions = { known_sender; @defaultonly unknown_sender; }
+        actions = { known_sender; link_sender; @defaultonly unknown_sender; }
         const default_action = unknown_sender();
         size = {{senders_room}};
     }
@@ -158,8 +166,58 @@ control PcMakeNonce(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<2> pi
         const default_action = no_nonce();
     }
 
+    // A link has streams and counts of its own for each key. A count starts again under another key
+    // id, so two entries must never share one.
+%if tofino
+    Register<pc_count_t, bit<16>>({{link_counts}}) link_sent;
+    RegisterAction<pc_count_t, bit<16>, bit<32>>(link_sent) take_for_link = {
+        void apply(inout pc_count_t count, out bit<32> result) {
+            if (count.key_id == (bit<32>) hdr.loop.key_id) {
+                count.frames = count.frames |+| 1;
+            } else {
+                count.frames = 0;
+            }
+            count.key_id = (bit<32>) hdr.loop.key_id;
+            result = count.frames;
+        }
+    };
+%else
+    register<bit<48>>({{link_counts}}) link_sent;
+    bit<48> old;
+%end
+
+    action count_for_link(bit<32> stream0, bit<32> stream1, bit<32> stream2, bit<16> index) {
+        hdr.cell.w0a = stream0;
+        hdr.cell.w0b = stream1;
+        hdr.cell.w1a = stream2;
+%if tofino
+        hdr.cell.w1b = take_for_link.execute(index);
+%else
+        link_sent.read(old, (bit<32>) index);
+        hdr.cell.w1b = old[47:32] == hdr.loop.key_id ? old[31:0] |+| 1 : 0;
+        link_sent.write((bit<32>) index, hdr.loop.key_id ++ hdr.cell.w1b);
+%end
+    }
+
+%if tofino
+    @stage(1)
+%end
+    table link_streams {
+        key = {
+            hdr.loop.port:   ternary @name("port");
+            hdr.loop.key_id: ternary @name("key_id");
+            pipe:            ternary @name("pipe");
+            hdr.loop.length: ternary @name("length");
+        }
+        actions = { count_for_link; @defaultonly NoAction; }
+        const default_action = NoAction();
+        size = 1024;
+    }
+
     apply {
         streams.apply();
-        classes.apply();
+        if (!link_streams.apply().hit) {
+            classes.apply();
+        }
     }
 }

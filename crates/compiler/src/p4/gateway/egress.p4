@@ -48,6 +48,7 @@ control PcExit(
         actions = { drop; let_out; }
         const entries = {
             {{intruding}}
+            (_, PC_CONTROL, _): let_out();
             (_, PC_SEALED, PC_SEALED_PORT): let_out();
             (_, _, PC_SEALED_PORT): drop(PC_UNSEALED);
             (_, PC_OPENED, PC_PLAIN_PORT): let_out();
@@ -63,10 +64,11 @@ control PcExit(
     @hidden
     table tally {
         key = { md.kind: ternary; }
-        actions = { count_frame; }
+        actions = { count_frame; NoAction; }
         const entries = {
             PC_SEALED: count_frame(PC_SEALED);
             PC_OPENED: count_frame(PC_OPENED);
+            PC_CONTROL: NoAction();
         }
         const default_action = count_frame(PC_CLEAR);
     }
@@ -88,6 +90,7 @@ control GatewayEgress(
 %else
         inout standard_metadata_t std_md) {
 %end
+    PcLimitLength() limit_length;
     PcMeasure() measure;
     PcEgressRounds() rounds;
     PcAdvance() advance;
@@ -98,8 +101,10 @@ control GatewayEgress(
     apply {
         if (md.kind == PC_LOOPING) {
 %if tofino
+            limit_length.apply(hdr.loop, eg_md.pkt_length);
             measure.apply(hdr.loop, md, eg_md.pkt_length);
 %else
+            limit_length.apply(hdr.loop, md.size);
             measure.apply(hdr.loop, md, md.size);
 %end
             rounds.apply(hdr, md);
@@ -109,7 +114,9 @@ control GatewayEgress(
 %if tofino
             way_out.apply(md, eg_md.egress_port, dprsr_md);
 %else
-            hdr.loop.setInvalid();
+            if (md.kind != PC_CONTROL) {
+                hdr.loop.setInvalid();
+            }
             hdr.state.setInvalid();
             way_out.apply(md, std_md.egress_port, std_md);
 %end

@@ -8,6 +8,7 @@ state pc_start {
     transition select(md.pc.kind) {
         PC_LOOPING: pc_loop;
         PC_SEALED: accept;
+        PC_CONTROL: accept;
         PC_OPENED: pc_opened;
         default: parse_ethernet;
     }

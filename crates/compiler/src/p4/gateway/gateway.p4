@@ -11,6 +11,7 @@
 #include "headers.p4"
 #include "loop.p4"
 #include "replay.p4"
+#include "links.p4"
 #include "ports.p4"
 #include "lease.p4"
 #include "admit.p4"

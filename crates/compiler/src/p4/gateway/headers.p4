@@ -4,6 +4,9 @@ const bit<16> PC_ETHERTYPE = {{ethertype}};
 const bit<8>  PC_FORM      = {{form}};  // a sealed frame's version and suite
 const bit<16> PC_ETHERNET  = {{ethernet_link_type}};  // the link type of what is sealed
 const bit<9>  PC_NO_PORT   = 511;
+const bit<16> PC_IPV4      = 0x0800;
+const bit<16> PC_IPV6      = 0x86dd;
+const bit<8>  PC_UDP       = 17;
 
 // Why a frame was dropped: the indices of the drop counters.
 typedef bit<8> pc_reason_t;
@@ -14,9 +17,11 @@ const bit<8> PC_SEAL = 0;
 const bit<8> PC_OPEN = 1;
 
 // What a port is.
-const bit<2> PC_ORDINARY_PORT = 0;
-const bit<2> PC_PLAIN_PORT    = 1;
-const bit<2> PC_SEALED_PORT   = 2;
+const bit<3> PC_ORDINARY_PORT = 0;
+const bit<3> PC_PLAIN_PORT    = 1;
+const bit<3> PC_SEALED_PORT   = 2;
+const bit<3> PC_LINK_PORT     = 3;  // sealed, and a process reads its other frames
+const bit<3> PC_CPU_PORT      = 4;  // ordinary, and a process sends by it
 
 // What a frame is. The first three are the indices of the counter `frames`.
 // A copy that was made without its metadata must count as clear.
@@ -26,6 +31,9 @@ const bit<8> PC_OPENED   = 2;
 const bit<8> PC_LOOPING  = 3;
 const bit<8> PC_PLAIN    = 4;  // clear, and from a plain port
 const bit<8> PC_UNOPENED = 5;
+const bit<8> PC_UNSORTED = 6;  // from a link's port
+const bit<8> PC_ORDERED  = 7;  // from a link's process, under a header that says where to
+const bit<8> PC_CONTROL  = 8;  // on its way from that process, or to it
 
 // What a pass does with the registers.
 const bit<8> PC_IDLE    = 0;
@@ -34,7 +42,7 @@ const bit<8> PC_TRADES  = 2;
 const bit<8> PC_FETCHES = 3;
 const bit<8> PC_WAITS   = 4;  // for a slot
 
-// The laps. In the first three a frame is whole, and its way through the loop is at an end.
+// The laps. In those below 0x80 a frame is whole, and its way through the loop is at an end.
 {{laps}}
 
 header pc_ethernet_h {
@@ -42,6 +50,18 @@ header pc_ethernet_h {
     bit<48> src;
     bit<16> ethertype;
 }
+
+// An IPv4 header, or the first half of an IPv6 header.
+header pc_ip_h {
+    bit<16> half0; bit<16> half1; bit<16> half2; bit<16> half3;
+    bit<32> word2; bit<32> word3; bit<32> word4;
+}
+
+header pc_ipv6_h { bit<32> word5; bit<32> word6; bit<32> word7; bit<32> word8; bit<32> word9; }
+header pc_udp_h { bit<32> ports; bit<16> length; bit<16> checksum; }
+
+// The last 20 bytes of an IP header, a UDP header, and the byte that follows.
+header pc_datagram_h { bit<160> ip; bit<64> udp; bit<8> form; }
 
 // A sealed frame's associated data. Its nonce and its tag follow, a cell each.
 header pc_sealed_h {
@@ -102,6 +122,9 @@ struct pc_headers_t {
     pc_loop_h     loop;
     pc_state_h    state;
     pc_ethernet_h outer;
+    pc_ip_h       ip;
+    pc_ipv6_h     ipv6;
+    pc_udp_h      udp;
     pc_sealed_h   sealed;
     pc_counter_h  counter;
 
@@ -124,8 +147,8 @@ struct pc_metadata_t {
 
     pc_reason_t reason;
     bit<8>  kind;
-    bit<2>  from;
-    bit<2>  to;
+    bit<3>  from;
+    bit<3>  to;
     bit<1>  looks_sealed;
     bit<16> key_id;
 %if tofino
@@ -159,6 +182,13 @@ struct pc_metadata_t {
     bit<32> y3a; bit<32> y3b;
     bit<32> y4a; bit<32> y4b;
 }
+
+// The time in ticks of {{tick}}.
+%if tofino
+#define PC_NOW(prsr_md) ((int<32>) prsr_md.global_tstamp[47:16])
+%else
+#define PC_NOW(std_md) ((int<32>) std_md.ingress_global_timestamp[41:10])
+%end
 
 // Whether a packet is the gateway's alone in this pass.
 #define PC_IS_LOOPING(hdr) (hdr.loop.isValid() && hdr.loop.lap[7:7] == 1)

@@ -63,11 +63,12 @@ control GatewayLap(
 
     apply {
 %if tofino
-        lease.apply(hdr.loop, (int<32>) prsr_md.global_tstamp[47:16], prsr_md.parser_err);
+        lease.apply(hdr.loop, PC_NOW(prsr_md), prsr_md.parser_err);
+        find_key.apply(hdr.loop, md, prsr_md.global_tstamp[47:28]);
 %else
-        lease.apply(hdr.loop, (int<32>) std_md.ingress_global_timestamp[41:10], std_md.parser_error == error.NoError ? 16w0 : 16w1);
+        lease.apply(hdr.loop, PC_NOW(std_md), std_md.parser_error == error.NoError ? 16w0 : 16w1);
+        find_key.apply(hdr.loop, md, std_md.ingress_global_timestamp[37:18]);
 %end
-        find_key.apply(hdr.loop, md);
         join_header.apply(hdr.loop, md);
         if (hdr.loop.lap == PC_INIT_0 && hdr.loop.job == PC_SEAL) {
 %if tofino
@@ -144,6 +145,8 @@ control GatewayVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout sta
     action send_to_group(bit<8> kind) { send_as(kind); }
 %end
 
+    PcTallyLinks() tally_links;
+
     action add_loop_header(bit<8> lap) {
         hdr.loop.setValid();
         hdr.state.setValid();
@@ -152,8 +155,8 @@ control GatewayVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout sta
         hdr.loop.reason = PC_NONE;
     }
 
-    action enter(bit<8> job) {
-        add_loop_header(PC_ENTER);
+    action enter(bit<8> lap, bit<8> job) {
+        add_loop_header(lap);
         hdr.loop.job = job;
         recirculate_new();
     }
@@ -166,13 +169,13 @@ control GatewayVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout sta
 
     action enter_to_seal() {
         bit<9> port = {{egress_port}};
-        enter(PC_SEAL);
+        enter(PC_ENTER, PC_SEAL);
         hdr.loop.port = port;
         hdr.loop.key_id = md.key_id;
     }
 
-    action enter_to_open() {
-        enter(PC_OPEN);
+    action enter_to_open(bit<8> lap) {
+        enter(lap, PC_OPEN);
         hdr.loop.port = md.arrival_port;
     }
 
@@ -202,7 +205,10 @@ control GatewayVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout sta
             {{ingress_drops}}
             (0, _, PC_LOOPING, PC_WAITS, _, _): recirculate_new();
             (0, _, PC_LOOPING, _, _, _): recirculate_frame();
-            (0, _, PC_UNOPENED, _, _, _): enter_to_open();
+            (0, _, PC_UNOPENED, _, _, _): enter_to_open(PC_ENTER);
+            (0, _, PC_UNSORTED, _, _, _): enter_to_open(PC_SORT);
+            (0, _, PC_ORDERED, _, _, _): enter_to_open(PC_COMMAND);
+            (0, _, PC_CONTROL, _, _, _): send_as(PC_CONTROL);
             (0, _, PC_SEALED, _, PC_SEALED_PORT, _): send_sealed();
             (0, _, PC_SEALED, _, _, _): drop(PC_WRONG_PORT);
             (0, _, PC_OPENED, _, _, PC_NO_PORT): send_to_group(PC_OPENED);
@@ -217,6 +223,7 @@ control GatewayVerdict(inout pc_headers_t hdr, inout pc_metadata_t md, inout sta
     }
 
     apply {
+        tally_links.apply(hdr, md);
         verdict.apply();
     }
 }

@@ -51,7 +51,7 @@ apply {
         lap.apply(hdr.pc, md.pc, std_md);
 %end
     } else {
-        arrive.apply(hdr.pc, md.pc, {{arrival_port}}, {{egress_port}});
+        arrive.apply(hdr.pc, md.pc, {{arrival_port}}, {{now}}, {{egress_port}});
         if (md.pc.is_yours == 1) {
             forward.apply();
         }

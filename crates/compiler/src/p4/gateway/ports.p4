@@ -5,16 +5,20 @@ control GatewayArrive(
         inout pc_headers_t hdr,
         inout pc_metadata_t md,
         in bit<9> ingress_port,
-        out bit<9> egress_port) {
+        in int<32> now,
+        inout bit<9> egress_port) {
     PcCheckReplay() check_replay;
+    PcErrands() errands;
 
     action from_plain() { md.from = PC_PLAIN_PORT; }
     action from_sealed() { md.from = PC_SEALED_PORT; }
+    action from_link() { md.from = PC_LINK_PORT; }
+    action from_cpu() { md.from = PC_CPU_PORT; }
     action from_ordinary() { md.from = PC_ORDINARY_PORT; }
 
     table arrivals {
         key = { ingress_port: ternary @name("port"); }
-        actions = { from_plain; from_sealed; @defaultonly from_ordinary; }
+        actions = { from_plain; from_sealed; from_link; from_cpu; @defaultonly from_ordinary; }
         const default_action = from_ordinary();
         size = 512;
     }
@@ -32,12 +36,24 @@ control GatewayArrive(
         hdr.state.setInvalid();
     }
 
-    action take_opened() {
-        md.kind = PC_OPENED;
-        md.is_yours = 1;
+    action take_again(bit<8> kind, bit<1> is_yours) {
+        md.kind = kind;
+        md.is_yours = is_yours;
         md.arrival_port = hdr.loop.port;
         egress_port = PC_NO_PORT;
         hdr.counter.setInvalid();
+    }
+
+    action hand_over() {
+        md.kind = PC_CONTROL;
+        md.is_yours = 0;
+        hdr.state.setInvalid();
+    }
+
+    action obey() {
+        hand_over();
+        hdr.loop.setInvalid();
+        hdr.outer.setInvalid();
     }
 
     action wrap() {
@@ -45,7 +61,6 @@ control GatewayArrive(
         md.is_yours = 0;
         egress_port = hdr.loop.port;
         hdr.outer.setValid();
-        hdr.outer.ethertype = PC_ETHERTYPE;
         hdr.sealed.setValid();
         hdr.sealed.form = PC_FORM;
         hdr.sealed.key_id = hdr.loop.key_id;
@@ -69,12 +84,19 @@ control GatewayArrive(
             md.from:            ternary;
             md.looks_sealed:    ternary;
         }
-        actions = { take; take_returned; take_opened; wrap; refuse; }
+        actions = { take; take_returned; take_again; hand_over; obey; wrap; refuse; }
         const entries = {
             (true, PC_WRAP, _, _, _): wrap();
             (true, PC_RETURN, _, _, _): take_returned();
-            (true, PC_DELIVER, 0, _, _): take_opened();
-            (true, _, _, _, _): refuse(PC_REPLAYED);
+            (true, PC_DELIVER, 0, _, _): take_again(PC_OPENED, 1);
+            (true, PC_DELIVER, _, _, _): refuse(PC_REPLAYED);
+            (true, PC_SORT, _, _, 1): take_again(PC_UNOPENED, 0);
+            (true, _, 0, _, _): obey();
+            (true, _, 0 &&& 0xffffff00, _, _): hand_over();
+            (true, _, _, _, _): refuse(PC_CPU_LIMIT);
+            (false, _, _, PC_LINK_PORT, _): take(PC_UNSORTED, 0);
+            (false, _, _, PC_CPU_PORT, 1): take(PC_ORDERED, 0);
+            (false, _, _, PC_CPU_PORT, _): take(PC_CLEAR, 1);
             (false, _, _, PC_ORDINARY_PORT, _): take(PC_CLEAR, 1);
             (false, _, _, PC_PLAIN_PORT, _): take(PC_PLAIN, 1);
             (false, _, _, PC_SEALED_PORT, 1): take(PC_UNOPENED, 0);
@@ -85,6 +107,8 @@ control GatewayArrive(
     apply {
         if (hdr.counter.isValid()) {
             check_replay.apply(hdr, md);
+        } else if (hdr.loop.isValid()) {
+            errands.apply(hdr, md, now, egress_port);
         } else {
             arrivals.apply();
         }
@@ -94,15 +118,22 @@ control GatewayArrive(
 
 // Apply this after your tables have chosen a port.
 control GatewayDepart(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<9> egress_port) {
-%if tofino
+%if spread
     PcPickPort() pick_port;
 
 %end
-    action to_plain() { md.to = PC_PLAIN_PORT; }
-    action to_ordinary() { md.to = PC_ORDINARY_PORT; }
+    action to_port(bit<3> role) {
+        md.to = role;
+%if one_loop_port
+        md.loop_port = PC_LOOP_PORT;
+%end
+    }
+
+    action to_plain() { to_port(PC_PLAIN_PORT); }
+    action to_ordinary() { to_port(PC_ORDINARY_PORT); }
 
     action to_sealed(bit<16> key_id, bit<48> dst, bit<48> src) {
-        md.to = PC_SEALED_PORT;
+        to_port(PC_SEALED_PORT);
         md.key_id = key_id;
         hdr.outer.dst = dst;
         hdr.outer.src = src;
@@ -116,7 +147,7 @@ control GatewayDepart(inout pc_headers_t hdr, inout pc_metadata_t md, in bit<9> 
     }
 
     apply {
-%if tofino
+%if spread
         pick_port.apply(md.loop_port);
 %end
         departures.apply();

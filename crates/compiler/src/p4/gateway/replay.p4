@@ -1,19 +1,30 @@
 // Finds out whether an authentic frame came before, and leaves md.seen at 0 if it did not.
 //
 // A sender has {{cells}} cells, each for the groups of 32 counters that share a residue. A cell has its
-// newest group's last counter, and a bit for each of that group's frames.
+// newest group's last counter, and a bit for each of that group's frames. It also has the id of
+// the key that it was last used under, and is empty under any other. So a window can go to a new
+// key's sender as it is, once the old key is gone.
+%if tofino
+
+struct pc_group_t {
+    bit<32> last;
+    bit<32> key_id;
+}
+%end
 
 control PcCheckReplay(in pc_headers_t hdr, inout pc_metadata_t md) {
 %if tofino
-    Register<bit<32>, bit<16>>({{window_cells}}, 0) groups;
-    RegisterAction<bit<32>, bit<16>, bit<32>>(groups) raise = {
-        void apply(inout bit<32> value, out bit<32> newest) {
+    Register<pc_group_t, bit<16>>({{window_cells}}) groups;
+    RegisterAction<pc_group_t, bit<16>, bit<32>>(groups) raise = {
+        void apply(inout pc_group_t group, out bit<32> newest) {
             newest = 0;
-            if (value == 0 || hdr.counter.value > value) {
-                value = hdr.counter.value | 31;
+            if (group.key_id != (bit<32>) hdr.loop.key_id || hdr.counter.value > group.last) {
+                group.last = hdr.counter.value | 31;
             } else {
-                newest = value;
+                newest = group.last;
+                group.last = group.last | 31;  // if the cell was never used
             }
+            group.key_id = (bit<32>) hdr.loop.key_id;
         }
     };
 
@@ -30,24 +41,23 @@ control PcCheckReplay(in pc_headers_t hdr, inout pc_metadata_t md) {
         }
     };
 %else
-    register<bit<32>>({{window_cells}}) groups;
+    register<bit<48>>({{window_cells}}) groups;
     register<bit<32>>({{window_cells}}) marks;
+    bit<48> group;
     bit<32> value;
 %end
 
 #define PC_CELL {{to_index}}(hdr.loop.sender ++ hdr.counter.value[12:5])
 
-    action find_group() {
+    action find_group(bit<32> mark) {
 %if tofino
         md.newest = raise.execute(PC_CELL);
 %else
-        groups.read(value, PC_CELL);
+        groups.read(group, PC_CELL);
+        value = group[47:32] == hdr.loop.key_id ? group[31:0] : 0;
         md.newest = hdr.counter.value > value ? 0 : value;
-        groups.write(PC_CELL, md.newest == 0 ? hdr.counter.value | 31 : value);
+        groups.write(PC_CELL, hdr.loop.key_id ++ (md.newest == 0 ? hdr.counter.value | 31 : value));
 %end
-    }
-
-    action use_mark(bit<32> mark) {
         md.mark = mark;
         md.group = hdr.counter.value | 31;
         md.seen = mark;
@@ -56,11 +66,11 @@ control PcCheckReplay(in pc_headers_t hdr, inout pc_metadata_t md) {
     @hidden
     table places {
         key = { hdr.counter.value[4:0]: ternary; }
-        actions = { use_mark; }
+        actions = { find_group; NoAction; }
         const entries = {
             {{marks}}
         }
-        const default_action = use_mark(1);
+        const default_action = NoAction();
     }
 
     action start_group() {
@@ -83,7 +93,6 @@ control PcCheckReplay(in pc_headers_t hdr, inout pc_metadata_t md) {
     }
 
     apply {
-        find_group();
         places.apply();
         if (md.newest == 0) {
             start_group();

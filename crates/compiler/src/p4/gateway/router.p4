@@ -144,7 +144,7 @@ apply {
         lap.apply(hdr.pc, md.pc, std_md);  // planecrypt
 %end
     } else {
-        arrive.apply(hdr.pc, md.pc, {{arrival_port}}, {{egress_port}});  // planecrypt
+        arrive.apply(hdr.pc, md.pc, {{arrival_port}}, {{now}}, {{egress_port}});  // planecrypt
         if (md.pc.is_yours == 1) {  // planecrypt
             hops.apply();
             access_list.apply();

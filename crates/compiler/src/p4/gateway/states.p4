@@ -37,6 +37,10 @@ state pc_loop {
     transition select(hdr.pc.loop.lap) {
         PC_DELIVER: pc_opened;
         PC_RETURN: parse_ethernet;
+        PC_WRAP: pc_wrap;
+        PC_SORT: pc_sort;
+        PC_COMMAND: pc_command;
+        PC_OVERSIZE: pc_oversize;
         PC_MEASURE_PLAIN: pc_make_room;
         PC_MEASURE_SEALED: pc_sealed_header;
         PC_CLAIM &&& {{claim_mask}}: pc_park;
@@ -48,6 +52,8 @@ state pc_loop {
         default: accept;
     }
 }
+
+#include "link_states.p4"
 
 // Of the nonce and the tag, only the counter is still wanted.
 state pc_opened {

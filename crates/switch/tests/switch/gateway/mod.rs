@@ -1,6 +1,7 @@
 //! The gateway.
 
 mod frames;
+mod links;
 mod load;
 mod parking;
 mod ports;
