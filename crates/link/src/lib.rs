@@ -17,6 +17,9 @@ mod key_log;
 mod link;
 mod plain;
 mod plan;
+// For our own crates. It is not a stable interface.
+#[doc(hidden)]
+pub mod plane;
 mod run;
 mod session;
 mod status;
