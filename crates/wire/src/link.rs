@@ -229,11 +229,13 @@ impl Receipt {
         behind.is_some_and(|behind| behind < u32::BITS.into() && self.seen >> behind & 1 == 1)
     }
 
-    /// Notes the arrival of a keepalive whose counter is `next` or more.
+    /// Notes the arrival of a keepalive, which may have been overtaken.
     pub fn note(&mut self, counter: u64) {
-        let next = counter.saturating_add(1);
-        let steps = u32::try_from(next.saturating_sub(self.next)).unwrap_or(u32::MAX);
-        (self.next, self.seen) = (next, self.seen.unbounded_shl(steps) | 1);
+        let after = counter.saturating_add(1);
+        let next = self.next.max(after);
+        let steps = |from: u64| u32::try_from(next - from).unwrap_or(u32::MAX);
+        self.seen = self.seen.unbounded_shl(steps(self.next)) | 1u32.unbounded_shl(steps(after));
+        self.next = next;
     }
 }
 

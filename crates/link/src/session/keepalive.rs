@@ -99,6 +99,8 @@ impl Machine {
             return Some(Reason::BadControl);
         }
         if counter < session.received.next {
+            // A probe that was overtaken still shows that its length passes.
+            session.received.note(counter);
             return Some(Reason::StaleControl);
         }
         // Whatever fails as a receipt is padding.

@@ -1,7 +1,7 @@
 //! Finding the longest frame that reaches the peer, on a path that may drop long packets in silence.
 //!
 //! A probe is a keepalive that is padded to the length of a sealed frame. A round is some probes
-//! and then a short keepalive, and it counts only if the peer's receipt covers the short one.
+//! and, a little later, a short keepalive. It counts only if the peer's receipt covers the short one.
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,8 @@ use crate::plan::MTUS;
 
 /// How long a result stands.
 pub const RECHECK: Duration = Duration::from_secs(30);
-const ROUND_GAP: Duration = Duration::from_millis(200);
+/// The wait before a round, and before its short keepalive, which must not overtake the probes.
+const GAP: Duration = Duration::from_millis(100);
 /// The rounds that try what passed before, ahead of a search.
 const CHECKS: u8 = 3;
 /// The lengths that each round of a search tries.
@@ -32,7 +33,7 @@ pub(super) struct Path {
     passed: usize,
     stage: Stage,
     round: Option<Round>,
-    next_round: Instant,
+    next_step: Instant,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +47,8 @@ struct Round {
     session: u16,
     first_counter: u64,
     lengths: Vec<usize>,
+    /// The short keepalive's counter, once it is sent.
+    closing: Option<u64>,
 }
 
 impl Path {
@@ -58,7 +61,7 @@ impl Path {
                 rounds_left: CHECKS,
             },
             round: None,
-            next_round: now,
+            next_step: now,
         }
     }
 
@@ -100,7 +103,7 @@ impl Path {
 }
 
 impl Machine {
-    /// Sends a round if one is due, and returns when the next will be.
+    /// Sends what is due of a round, and returns when more will be.
     pub(super) fn probe(&mut self, now: Instant) -> Option<Instant> {
         let (position, (_, theirs)) = (self.current_position()?, self.peer?);
         let (session, path) = (&self.sessions[position], &mut self.path);
@@ -113,34 +116,39 @@ impl Machine {
         if self.proven.is_none()
             || !session.has_receipts
             || ceiling <= SHORTEST
-            || path.round.is_some()
+            || path.round.as_ref().is_some_and(|it| it.closing.is_some())
         {
             return None;
-        } else if now < path.next_round {
-            return Some(path.next_round);
+        } else if now < path.next_step {
+            return Some(path.next_step);
+        } else if let Some(round) = &mut path.round {
+            round.closing = Some(session.keepalives_sent);
+            self.send_keepalive(now, position, true, 0);
+            return None;
         }
         let round = Round {
             session: session.receive_id,
             first_counter: session.keepalives_sent,
             lengths: path.lengths(),
+            closing: None,
         };
         for len in &round.lengths {
             self.send_keepalive(now, position, false, SEAL_OVERHEAD + len);
         }
-        self.send_keepalive(now, position, true, 0);
-        self.path.round = Some(round);
-        None
+        (self.path.round, self.path.next_step) = (Some(round), now + GAP);
+        Some(self.path.next_step)
     }
 
     pub(super) fn judge_probes(&mut self, now: Instant, session: u16, receipt: &Receipt) {
         let path = &mut self.path;
-        let closing = |round: &Round| round.first_counter + round.lengths.len() as u64;
-        let is_over = |round: &mut Round| round.session == session && receipt.next > closing(round);
+        let is_over = |round: &mut Round| {
+            round.session == session && round.closing.is_some_and(|it| receipt.next > it)
+        };
         let Some(round) = path.round.take_if(is_over) else {
             return;
         };
-        path.next_round = now + ROUND_GAP;
-        if !receipt.covers(closing(&round)) {
+        path.next_step = now + GAP;
+        if !round.closing.is_some_and(|it| receipt.covers(it)) {
             return;
         }
         let probes = (round.first_counter..).zip(round.lengths);

@@ -47,7 +47,9 @@ impl End {
             peers: vec![address(1 - side)],
             rekey_after,
         };
-        let machine = Machine::new(&Secret::new(&[key; 32]), settings, now).unwrap();
+        let mut machine = Machine::new(&Secret::new(&[key; 32]), settings, now).unwrap();
+        // The greater instance wins when both ends start at once, and chance must not decide a test.
+        machine.instance = (side as u64) << 63 | machine.instance >> 1;
         let (receiving, send_keys) = Default::default();
         Self {
             machine,

@@ -79,15 +79,19 @@ fn a_lossy_path_is_neither_down_nor_narrow() {
 
 #[test]
 fn the_longest_frame_is_found_to_the_byte_and_followed() {
-    let mut network = probing(0);
-    let mut time = SECOND * 3;
-    for longest in [1332, 1332, 1333, 700, CEILING - 1, 594, CEILING] {
-        network.ends[0].longest = SEAL_OVERHEAD + longest;
-        network.run(time);
-        let limits = network.ends.each_ref().map(|end| end.path_limit);
-        assert_eq!(limits, [(longest < CEILING).then_some(longest), None]);
-        assert!(network.works());
-        time = RECHECK + SECOND * 3;
+    // Each seed lets other messages overtake the probes.
+    for seed in 0..30 {
+        let mut network = probing(seed);
+        let mut time = SECOND * 3;
+        for longest in [1332, 1332, 1333, 700, CEILING - 1, 594, CEILING] {
+            network.ends[0].longest = SEAL_OVERHEAD + longest;
+            network.run(time);
+            let limits = network.ends.each_ref().map(|end| end.path_limit);
+            let expected = [(longest < CEILING).then_some(longest), None];
+            assert_eq!(limits, expected, "seed {seed}");
+            assert!(network.works());
+            time = RECHECK + SECOND * 3;
+        }
     }
 }
 
