@@ -22,14 +22,24 @@ pub struct Sealer {
 impl Sealer {
     /// A sender whose outer frames go from 02:00:00:00:00:01 to 02:00:00:00:00:02.
     pub fn new(kernel: Kernel, key: SealKey) -> Result<Self, NoRandomness> {
-        let (destination, source) = ([2, 0, 0, 0, 0, 2], [2, 0, 0, 0, 0, 1]);
-        Ok(Self {
+        Ok(Self::of(kernel, key, Sequence::new()?))
+    }
+
+    /// A sender whose stream id a link has drawn and told to its peer. No other sender under this
+    /// key may ever have that id.
+    #[doc(hidden)]
+    pub fn in_stream(kernel: Kernel, key: SealKey, stream_id: [u8; 12]) -> Self {
+        Self::of(kernel, key, Sequence::named(stream_id))
+    }
+
+    fn of(kernel: Kernel, key: SealKey, sequence: Sequence) -> Self {
+        Self {
             kernel,
             key,
-            sequence: Sequence::new()?,
-            destination,
-            source,
-        })
+            sequence,
+            destination: [2, 0, 0, 0, 0, 2],
+            source: [2, 0, 0, 0, 0, 1],
+        }
     }
 
     /// Sets the outer frames' addresses, which the tag does not cover.

@@ -11,7 +11,7 @@ pub fn fill_random(bytes: &mut [u8]) -> Result<(), NoRandomness> {
 
 const ID_LEN: usize = 12;
 
-/// It cannot be cloned or given an id, so no two senders share one.
+/// It cannot be cloned, so no two senders share one.
 #[derive(Debug)]
 pub struct Sequence {
     id: [u8; ID_LEN],
@@ -22,7 +22,12 @@ impl Sequence {
     pub fn new() -> Result<Self, NoRandomness> {
         let mut id = [0; ID_LEN];
         fill_random(&mut id)?;
-        Ok(Self { id, next: 0 })
+        Ok(Self::named(id))
+    }
+
+    /// The caller answers for `id` being new under its key.
+    pub fn named(id: [u8; ID_LEN]) -> Self {
+        Self { id, next: 0 }
     }
 
     /// A stream id and a counter that have not been given together before.

@@ -1,6 +1,7 @@
 //! The sealed side: raw Ethernet or UDP. Both take sealed frames with their Ethernet header.
 
 use std::io;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use planecrypt_net::{
 };
 use planecrypt_wire::{ethernet, sealed};
 
+use crate::counters::Counters;
 use crate::link::lock;
 use crate::plan::{MTUS, Plan, Sealed};
 use crate::session::Address;
@@ -20,8 +22,7 @@ pub const SEND_TIMEOUT: Duration = Duration::from_millis(10);
 /// What sealing adds to a frame, apart from the outer Ethernet header.
 pub const SEAL_OVERHEAD: usize = sealed::HEADER_LEN - ethernet::HEADER_LEN;
 /// A byte of the stream id picks the receiving worker.
-pub const STEERING_BYTE: usize = sealed::STREAM_ID.start;
-const STEER_BY: usize = STEERING_BYTE - ethernet::HEADER_LEN;
+const STEER_BY: usize = sealed::STREAM_ID.start - ethernet::HEADER_LEN;
 
 /// Flags for a worker's poller.
 pub const SOCKET_READY: u64 = 1;
@@ -51,6 +52,8 @@ impl Carrier {
             Sealed::Wire { name, socket } => (name, *socket),
             Sealed::Udp { listen, .. } => {
                 let sockets = UdpSocket::bind_group(*listen, count, STEER_BY, SEND_TIMEOUT)?;
+                // A switch cannot sum a whole frame, and every datagram has a tag.
+                sockets.iter().try_for_each(UdpSocket::waive_checksums)?;
                 if let Some(mark) = plan.fwmark {
                     sockets
                         .iter()
@@ -102,6 +105,34 @@ impl Carrier {
             (Some(_), None) => "af_packet",
             (Some(_), Some(_)) => "af_xdp",
         }
+    }
+
+    /// Where it is, for the log.
+    pub fn place(&self, plan: &Plan) -> String {
+        match &plan.sealed {
+            Sealed::Wire { name, .. } => format!("{name} ({})", self.kind().to_uppercase()),
+            Sealed::Udp { listen, .. } => {
+                format!("UDP {}", SocketAddr::new(listen.ip(), self.port))
+            }
+        }
+    }
+
+    /// Sends what follows the Ethernet or the UDP header, and counts it if it is dropped.
+    pub fn send_payload(
+        &self,
+        (to, from): (Address, ethernet::Address),
+        class: u8,
+        payload: &[u8],
+        counters: &Counters,
+    ) -> bool {
+        let mac = match to {
+            Address::Ethernet(mac) => mac,
+            Address::Udp { .. } => [0; 6],
+        };
+        let frame = [&outer_header(mac, from), payload].concat();
+        let sent = self.queues[0].send(to, class, [frame.as_slice()].into_iter());
+        counters.unsent(&sent);
+        sent.frames == 1
     }
 
     /// The longest plain frame that fits in one frame of a wire with this MTU.
@@ -196,6 +227,18 @@ impl CarrierQueue {
             }
             Self::Udp(socket) => socket.drops().unwrap_or_default(),
         }
+    }
+}
+
+/// Where a datagram came from, or else the frame with this header.
+pub fn sender(
+    header: &[u8; ethernet::HEADER_LEN],
+    remote: Option<SocketAddr>,
+    local: Option<IpAddr>,
+) -> Address {
+    match remote {
+        Some(remote) => Address::Udp { remote, local },
+        None => Address::Ethernet(std::array::from_fn(|at| header[ethernet::SOURCE][at])),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
@@ -25,6 +25,22 @@ pub struct Config {
     version: Option<u32>,
     /// The key file that both ends share.
     pub key: Option<PathBuf>,
+    /// What seals and opens the frames on this host.
+    #[serde(deserialize_with = "parsed")]
+    pub engine: Option<Engine>,
+    /// Whether XDP runs above the driver.
+    pub generic: Option<bool>,
+    /// The folder of a switch that seals and opens them instead.
+    pub switch: Option<PathBuf>,
+    /// The plain side, as a port of that switch.
+    pub plain_port: Option<u32>,
+    /// The sealed side, likewise.
+    pub wire_port: Option<u32>,
+    /// The router by which the switch reaches its peer.
+    #[serde(deserialize_with = "parsed")]
+    pub via: Option<IpAddr>,
+    /// What a link on a switch is called.
+    pub name: Option<String>,
     /// The plain side, as a TAP device to create or to take over.
     pub tap: Option<String>,
     /// The plain side, as an existing interface.
@@ -63,6 +79,29 @@ pub struct Config {
     /// Where to serve Prometheus metrics.
     #[serde(deserialize_with = "address")]
     pub metrics: Option<SocketAddr>,
+}
+
+/// What seals and opens a link's frames on a host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// The process's own threads.
+    #[default]
+    Cpu,
+    /// Programs in the kernel.
+    Xdp,
+}
+
+impl FromStr for Engine {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_ascii_lowercase().as_str() {
+            "cpu" => Ok(Self::Cpu),
+            "xdp" => Ok(Self::Xdp),
+            _ => Err("expected cpu or xdp"),
+        }
+    }
 }
 
 /// The kind of socket on a raw Ethernet sealed side.
@@ -152,7 +191,10 @@ impl Config {
             .and_then(|_| Self::parse(&text))
             .map_err(|cause| misconfigured!("{}: {cause}", path.display()))?;
         let folder = path.parent().unwrap_or(path);
-        for file in [&mut config.key, &mut config.key_log].into_iter().flatten() {
+        for file in [&mut config.key, &mut config.key_log, &mut config.switch]
+            .into_iter()
+            .flatten()
+        {
             *file = folder.join(&file);
         }
         Ok(config)
@@ -193,17 +235,25 @@ impl Config {
     pub fn or(self, mut base: Self) -> Self {
         if self.tap.is_some() || self.plain.is_some() {
             (base.tap, base.plain) = (None, None);
+            (base.switch, base.plain_port, base.wire_port) = (None, None, None);
+            (base.via, base.name) = (None, None);
         }
-        if self.wire.is_some() {
+        if self.switch.is_some() {
+            (base.tap, base.plain, base.wire, base.socket) = (None, None, None, None);
+            (base.engine, base.generic) = (None, None);
+        }
+        // XDP has a wire under UDP too.
+        let has_both = self.engine.or(base.engine) == Some(Engine::Xdp);
+        if self.wire.is_some() && !has_both {
             (base.listen, base.peer, base.fwmark, base.dscp) = (None, None, None, None);
         }
-        if self.listen.is_some() || self.peer.is_some() {
+        if (self.listen.is_some() || self.peer.is_some()) && !has_both {
             (base.wire, base.socket) = (None, None);
         }
         macro_rules! merged {
             ($($field:ident)*) => { Self { $($field: self.$field.or(base.$field),)* } };
         }
-        merged!(version key tap plain wire socket listen peer fwmark dscp suite queues mtu offloads rekey_after rekey_frames key_log metrics)
+        merged!(version key engine generic switch plain_port wire_port via name tap plain wire socket listen peer fwmark dscp suite queues mtu offloads rekey_after rekey_frames key_log metrics)
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use planecrypt_engine::{DropReason, Reason as _, reasons};
 use planecrypt_net::Sent;
 
+use crate::plane::Counts;
+
 reasons! {
     /// Why a frame was dropped.
     pub enum Reason {
@@ -89,6 +91,18 @@ pub struct Counters {
 impl Counters {
     pub fn dropped(&self, reason: Reason) -> &Counter {
         &self.drops[reason as usize]
+    }
+
+    /// Adds these to `counts`, which gains every reason that it lacks.
+    pub fn add_to(&self, counts: &mut Counts) {
+        counts.sealed_frames += self.sealed_frames.get();
+        counts.sealed_bytes += self.sealed_bytes.get();
+        counts.arrived_frames += self.arrived.get();
+        counts.opened_frames += self.opened_frames.get();
+        counts.opened_bytes += self.opened_bytes.get();
+        for &reason in Reason::ALL {
+            counts.add_drops(reason.name(), self.dropped(reason).get());
+        }
     }
 
     /// Counts what a send on the sealed side dropped.

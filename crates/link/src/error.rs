@@ -27,6 +27,9 @@ pub enum Error {
     /// The system failed to give what a handshake needs.
     #[error("cannot make keys: {0}")]
     Handshake(String),
+    /// The programs in the kernel, or the switch, could not be used.
+    #[error("{0}")]
+    Plane(String),
     /// Any other refusal by the system.
     #[error("cannot {action}: {cause}")]
     System {

@@ -112,10 +112,10 @@ impl Network {
                     self.history.push(bytes.clone());
                     self.in_flight.push_back((1 - side, bytes));
                 }
-                Action::ReceiveUnder { key_id, key } => {
+                Action::ReceiveUnder { key_id, key, .. } => {
                     assert!(end.receiving.insert(key_id, key).is_none());
                 }
-                Action::SendUnder { key_id, key } => {
+                Action::SendUnder { key_id, key, .. } => {
                     assert!(end.sent_under.iter().all(|(_, old)| *old != key));
                     assert!(end.receiving.values().all(|other| *other != key));
                     end.sent_under.push((key_id, key));

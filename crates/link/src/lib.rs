@@ -1,8 +1,8 @@
-//! A sealed Ethernet link between two hosts.
+//! A sealed Ethernet link between two ends: hosts, their kernels or switches.
 //!
 //! [`run`] joins a plain side (a TAP device or an interface) to a sealed side (raw Ethernet or
-//! UDP). Each queue has a worker thread that seals and opens batches of frames. The calling thread
-//! agrees keys with the peer, and publishes them to the workers.
+//! UDP). The calling thread agrees keys with the peer, and hands them to a data plane, which seals
+//! and opens the frames: a worker thread for each queue, programs in XDP, or a switch.
 
 mod address;
 mod carrier;
@@ -13,6 +13,7 @@ mod error;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod host;
 mod key_log;
 mod link;
 mod plain;
@@ -26,8 +27,10 @@ mod status;
 mod worker;
 
 pub use address::parse_address;
-pub use config::{Config, Dscp, WireSocket};
+pub use config::{Config, Dscp, Engine, WireSocket};
 pub use error::Error;
 pub use key_log::KeyLog;
 pub use run::run;
+#[doc(hidden)]
+pub use run::run_with;
 pub use status::{QueueStatus, State, Status, prometheus};

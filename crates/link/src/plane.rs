@@ -65,7 +65,7 @@ pub trait Plane: Send {
     fn retire(&mut self, key_id: u16) -> Result<(), Failure>;
 
     /// Seals under `key` in place of the last one, without a gap, and stops by itself at `until`.
-    /// The peer has admitted `streams`, which an earlier [`Survey`] gave.
+    /// The peer has admitted `streams`: the drawn ones, and then those of an earlier [`Survey`].
     ///
     /// The peer chose the key's id. If another link has it, or `streams` will no longer do, the
     /// plane keeps to its last key and returns false. The link then agrees another at once.
@@ -86,7 +86,8 @@ pub trait Plane: Send {
     /// What it has counted since it was opened. If it cannot ask, it gives the last answer.
     fn counts(&mut self) -> Counts;
 
-    /// Forgets every key, because the link ends. Only [`Self::counts`] may follow.
+    /// Forgets every key, because the link ends. Only [`Self::counts`] may follow. It is also
+    /// called after a fatal failure.
     fn close(&mut self) -> Result<(), Error>;
 }
 
@@ -108,6 +109,9 @@ pub struct Abilities {
     pub max_keys: usize,
     /// The most streams that it can admit under one key, if it opens only those that it was told of.
     pub admits_streams: Option<usize>,
+    /// How many streams the link should draw for each send key, if the plane can seal in any.
+    /// The first byte of each is its number.
+    pub drawn_streams: usize,
     /// Whether it gives [`Event::TooLong`]. The link then has a stream of its own.
     pub hands_over_long_frames: bool,
     /// Whether it passes a datagram's congestion mark on to the packet within.
@@ -140,7 +144,8 @@ pub struct Survey {
     pub max_frame: usize,
     /// Its Ethernet address on a raw wire, or zeros over UDP.
     pub mac: [u8; 6],
-    /// Every stream that it may seal in under its next key: 64 at most. A change starts a handshake.
+    /// Every stream of its own choosing that it may seal in under its next key: 64 at most, with
+    /// the drawn ones. A new one starts a handshake.
     pub streams: Vec<StreamId>,
     /// Why nothing can leave by the sealed side, and the fix.
     pub fault: Option<String>,
@@ -176,6 +181,13 @@ pub struct Counts {
     pub drops: BTreeMap<String, u64>,
     /// Each worker's share, if it has workers.
     pub queues: Vec<QueueStatus>,
+}
+
+impl Counts {
+    /// Adds to the frames that were dropped for `reason`.
+    pub fn add_drops(&mut self, reason: &str, frames: u64) {
+        *self.drops.entry(reason.into()).or_default() += frames;
+    }
 }
 
 /// Why a call failed.

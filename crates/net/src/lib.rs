@@ -22,6 +22,7 @@ pub mod netlink;
 mod offload;
 mod packet;
 mod poll;
+mod privilege;
 mod route;
 mod signals;
 mod steering;
@@ -39,6 +40,8 @@ pub use local::connect_to_own_user;
 pub use offload::{Offload, PartialChecksum, Segmentation, Transport};
 pub use packet::{PacketOptions, PacketSocket};
 pub use poll::{Poller, Waker, wait_readable};
+#[doc(hidden)]
+pub use privilege::give_up_sys_admin;
 pub use route::{Route, path_mtu};
 pub use signals::StopSignals;
 pub use tap::Tap;

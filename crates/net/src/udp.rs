@@ -138,6 +138,13 @@ impl UdpSocket {
             .doing_with("CAP_NET_ADMIN", "set a firewall mark")
     }
 
+    /// Takes IPv6 datagrams that have no checksum, as a tunnel may (RFC 6935).
+    pub fn waive_checksums(&self) -> Result<(), Error> {
+        /// From the kernel's `linux/udp.h`.
+        const UDP_NO_CHECK6_RX: i32 = 102;
+        set_option(self, SOL_UDP, UDP_NO_CHECK6_RX, &1).doing("take datagrams without checksums")
+    }
+
     /// The way that its datagrams to `peer` would take. Nothing is sent.
     pub fn route_to(&self, peer: SocketAddr, source: Option<IpAddr>) -> io::Result<Route> {
         let mut from = self.address;

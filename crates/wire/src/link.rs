@@ -2,7 +2,11 @@
 //!
 //! They travel as sealed frames do, and are told apart by suite number 0 in the first byte. The
 //! second byte is the kind. Each kind has one length, and what follows that is padding, but that a
-//! [`Receipt`] may follow a keepalive.
+//! [`Receipt`] may follow a keepalive, and a [`Greeting`] any other kind.
+
+mod greeting;
+
+pub use greeting::Greeting;
 
 /// The first byte of every control message.
 pub const FIRST_BYTE: u8 = crate::sealed::VERSION << 4;

@@ -7,7 +7,7 @@ use crate::outcome::Outcome;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Seal all traffic between two hosts
+    /// Seal all traffic between two ends: hosts, XDP or switches
     #[command(subcommand)]
     Link(Link),
 }

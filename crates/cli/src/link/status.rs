@@ -9,7 +9,7 @@ use crate::outcome::{self, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The link's plain side [default: every link in this network namespace]
+    /// The link's plain side, or its name on a switch [default: every link in this network namespace]
     name: Option<String>,
     /// Print JSON
     #[arg(long)]
@@ -54,8 +54,17 @@ fn describe(link: &Status) -> String {
     let rows = [
         ("problem", link.problem.clone()),
         ("peer", link.peer.clone()),
+        (
+            "engine",
+            Some(link.engine.clone()).filter(|it| !it.is_empty()),
+        ),
         ("carrier", Some(link.carrier.clone())),
-        ("queues", Some(link.queues.len().to_string())),
+        (
+            "queues",
+            Some(link.queues.len())
+                .filter(|&it| it > 0)
+                .map(|it| it.to_string()),
+        ),
         ("MTU", Some(link.mtu.to_string())),
         ("suite", Some(link.suite.clone())),
         ("key", key),

@@ -1,11 +1,11 @@
 //! `planecrypt link up`
 
 use std::io::{Write, stderr};
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use planecrypt_link::{Config, Dscp, WireSocket, parse_address};
+use planecrypt_link::{Config, Dscp, Engine, WireSocket, parse_address};
 use planecrypt_primitives::Aead;
 
 use crate::outcome::Outcome;
@@ -14,8 +14,10 @@ pub const EXAMPLES: &str = "\
 Examples:
   planecrypt link up --key link.key --tap pc0 --wire eth1
   planecrypt link up --key link.key --tap pc0 --listen 0.0.0.0:5188 --peer 192.0.2.2:5188
+  planecrypt link up --key link.key --engine xdp --plain eth0 --wire eth1
+  planecrypt link up --key link.key --switch gw --plain-port 8 --wire-port 16
 
-Then give the TAP device an address, as in: ip addr add 10.77.0.1/24 dev pc0";
+Any of these can be the other end of any other. Give a TAP device an address, as in: ip addr add 10.77.0.1/24 dev pc0";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +27,7 @@ pub struct Args {
     /// The key file that both ends share
     #[arg(long, value_name = "KEYFILE")]
     key: Option<PathBuf>,
-    /// The cipher suite, the same at both ends [default: chacha20-poly1305]
+    /// The cipher suite, the same at both ends [default: a switch's, or else chacha20-poly1305]
     #[arg(long)]
     suite: Option<Aead>,
     /// The number of worker threads; give both ends the same [default: 1]
@@ -44,12 +46,28 @@ pub struct Args {
     #[arg(long, value_name = "ADDR:PORT", value_parser = parse_address)]
     metrics: Option<SocketAddr>,
 
+    /// What seals the frames on this host: cpu, or xdp in the kernel [default: cpu]
+    #[arg(long, help_heading = "Data plane")]
+    engine: Option<Engine>,
+    /// Run XDP above the driver: slower, but on any interface
+    #[arg(long, help_heading = "Data plane")]
+    generic: bool,
+    /// Seal them in a switch: a folder that `switch load` has loaded with a gateway
+    #[arg(long, value_name = "DIR", help_heading = "Data plane")]
+    switch: Option<PathBuf>,
+    /// What `link status` calls a link on a switch [default: DIR:PLAIN_PORT]
+    #[arg(long, help_heading = "Data plane")]
+    name: Option<String>,
+
     /// Create this TAP device, or take it over
     #[arg(long, value_name = "NAME", help_heading = "Plain side")]
     tap: Option<String>,
     /// Carry all that arrives on this interface: a bump in the wire
     #[arg(long, value_name = "IFACE", help_heading = "Plain side")]
     plain: Option<String>,
+    /// Carry all that arrives on this port of the switch
+    #[arg(long, value_name = "N", help_heading = "Plain side")]
+    plain_port: Option<u32>,
     /// The MTU [default: the most that the sealed side carries]
     #[arg(long, value_name = "BYTES", help_heading = "Plain side")]
     mtu: Option<usize>,
@@ -57,9 +75,12 @@ pub struct Args {
     #[arg(long, help_heading = "Plain side")]
     no_offloads: bool,
 
-    /// Send raw Ethernet frames on this interface
+    /// Send raw Ethernet frames on this interface; in XDP, datagrams too
     #[arg(long, value_name = "IFACE", help_heading = "Sealed side")]
     wire: Option<String>,
+    /// Send on this port of the switch
+    #[arg(long, value_name = "N", help_heading = "Sealed side")]
+    wire_port: Option<u32>,
     /// The socket on the wire: xdp, packet, or auto to try them in turn [default: auto]
     #[arg(long, value_name = "KIND", help_heading = "Sealed side")]
     socket: Option<WireSocket>,
@@ -69,6 +90,9 @@ pub struct Args {
     /// Send UDP to this address or host name [default with --listen: wherever the peer calls from]
     #[arg(long, value_name = "ADDR:PORT", help_heading = "Sealed side")]
     peer: Option<String>,
+    /// The router that a switch sends its datagrams to [default: the peer itself]
+    #[arg(long, value_name = "ADDR", help_heading = "Sealed side")]
+    via: Option<IpAddr>,
     /// Give the link's datagrams this firewall mark, for routing rules to match
     #[arg(long, value_name = "N", help_heading = "Sealed side", value_parser = mark)]
     fwmark: Option<u32>,
@@ -93,6 +117,8 @@ impl Args {
         }
         copy!(key suite queues rekey_after rekey_frames key_log metrics);
         copy!(tap plain mtu wire socket listen peer fwmark dscp);
+        copy!(engine switch name plain_port wire_port via);
+        flags.generic = self.generic.then_some(true);
         flags.offloads = self.no_offloads.then_some(false);
         let file = self.config.as_deref().map(Config::read).transpose()?;
 

@@ -1,40 +1,40 @@
-//! The control thread: it runs the handshake against the real clock and the real sockets.
+//! The control thread: it runs the handshake against the real clock and a data plane.
 
+mod keys;
+mod long_frames;
 mod names;
 mod problems;
 mod survey;
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use planecrypt_engine::{ReplayFilter, SealKey, Secret};
-use planecrypt_net::inet::ecn;
-use planecrypt_net::{InterfaceEvents, Poller, StopSignals};
-use planecrypt_primitives::Key;
-use planecrypt_wire::link::{Message, Terms};
-use planecrypt_wire::sealed;
+use planecrypt_engine::Secret;
+use planecrypt_net::inet::FRAME_OVERHEAD;
+use planecrypt_net::{Poller, StopSignals};
+use planecrypt_wire::link::Terms;
 
+use self::long_frames::LongFrames;
 use self::names::Resolver;
 use self::problems::Problems;
-use self::survey::Survey;
+use self::survey::Way;
 use crate::address::Peer;
-use crate::carrier::outer_header;
 use crate::error::{Error, doing};
 use crate::key_log::KeyWriter;
-use crate::link::{Link, SendKey, leaving_no_keys, lock};
+use crate::link::{Link, leaving_no_keys, lock};
 use crate::plan::Sealed;
+use crate::plane::{Event, Failure};
 use crate::session::{Action, Address, Machine, Settings};
 use crate::status::State;
 
-/// How far behind the newest frame of its stream a frame may arrive.
-const REPLAY_WINDOW: u32 = 8192;
 /// A route's MTU changes without an event.
 const SURVEY_INTERVAL: Duration = Duration::from_secs(2);
+/// How long a data plane that was lost is left alone.
+const RESET_INTERVAL: Duration = Duration::from_millis(250);
+/// The most events in one turn, so that a flood does not hold the timers up.
+const EVENTS: usize = 256;
 
 const SIGNALLED: u64 = 1;
 const WOKEN: u64 = 2;
-const INTERFACES_CHANGED: u64 = 4;
 
 pub struct Control<'a> {
     link: &'a Link,
@@ -42,14 +42,22 @@ pub struct Control<'a> {
     key_log: Option<KeyWriter>,
     log: &'a mut dyn FnMut(&str),
     problems: Problems,
-    survey: Survey,
-    events: InterfaceEvents,
+    way: Way,
+    /// Whether the data plane has been reset since it was last lost.
+    is_prepared: bool,
+    /// Why it was last lost, until the link comes up; and whether its return has been logged.
+    loss: Option<String>,
+    is_announced: bool,
+    /// How many of a key's drawn streams are the data plane's, and whether one more follows.
+    drawn_streams: usize,
+    has_own_stream: bool,
+    long_frames: LongFrames,
     /// If the peer is given by name.
     resolver: Option<Resolver>,
 }
 
 impl<'a> Control<'a> {
-    /// Sets the plain side's MTU, and brings a TAP device up.
+    /// Makes the data plane ready, if it can be reached.
     pub fn new(
         link: &'a Link,
         secret: &Secret,
@@ -64,9 +72,9 @@ impl<'a> Control<'a> {
                 None => (Vec::new(), None),
             },
         };
-        let suite = sealed::suite_number(link.plan.suite);
         let settings = Settings {
-            suite,
+            // The data plane has a say in this.
+            suite: 0,
             terms: Terms::default(),
             peers,
             rekey_after: link.plan.rekey_after,
@@ -77,64 +85,109 @@ impl<'a> Control<'a> {
             key_log,
             log,
             problems: Problems::default(),
-            survey: Survey::default(),
-            events: InterfaceEvents::new()?,
+            way: Way::default(),
+            is_prepared: false,
+            loss: None,
+            is_announced: false,
+            drawn_streams: 0,
+            has_own_stream: false,
+            long_frames: LongFrames::default(),
             resolver,
         };
-        control.survey(Instant::now())?;
-        if link.plan.tap {
-            link.interface.set_up()?;
+        if let Err(failure) = control.prepare(Instant::now()) {
+            control.survive(failure)?;
         }
         Ok(control)
     }
 
     /// Runs until a signal comes or the link stops.
     pub fn run(mut self, signals: &StopSignals) -> Result<(), Error> {
-        let link = self.link;
-        let mut poller = Poller::default();
-        poller.watch(signals, SIGNALLED);
-        poller.watch(&link.stopped, SIGNALLED);
-        poller.watch(&link.control_waker, WOKEN);
-        poller.watch(&self.events, INTERFACES_CHANGED);
+        let [mut poller, mut signals_alone] = [(); 2].map(|()| {
+            let mut poller = Poller::default();
+            poller.watch(signals, SIGNALLED);
+            poller.watch(&self.link.stop.waker, SIGNALLED);
+            poller
+        });
+        self.link.plane().watch(&mut poller, WOKEN);
         if let Some(resolver) = &self.resolver {
             poller.watch(resolver.waker(), WOKEN);
         }
-        let (mut ready, mut surveyed) = (0, Instant::now());
-        while ready & SIGNALLED == 0 {
-            let now = Instant::now();
-            if ready & INTERFACES_CHANGED != 0 || now >= surveyed + SURVEY_INTERVAL {
-                self.events.reset();
-                if ready & INTERFACES_CHANGED != 0 {
-                    self.survey.forget_bridge();
+        loop {
+            let ready = match leaving_no_keys(|| self.turn(Instant::now())) {
+                Ok(deadline) => {
+                    poller.wait(Some(deadline.saturating_duration_since(Instant::now())))
                 }
-                self.survey(now)?;
-                surveyed = now;
+                Err(failure) => {
+                    self.survive(failure)?;
+                    signals_alone.wait(Some(RESET_INTERVAL))
+                }
+            };
+            if ready.map_err(doing("wait for the peer"))? & SIGNALLED != 0 {
+                return Ok(());
             }
-            link.control_waker.reset();
-            let deadline = leaving_no_keys(|| self.turn(now))?;
-            let timeout =
-                deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            ready = poller.wait(timeout).map_err(doing("wait for the peer"))?;
+        }
+    }
+
+    /// Does all that is due, and returns when more will be.
+    fn turn(&mut self, now: Instant) -> Result<Instant, Failure> {
+        if !self.is_prepared {
+            self.prepare(now)?;
+        }
+        let is_drained = self.take_events(now)?;
+        if self.next_survey(now) <= now {
+            self.survey(now)?;
+        }
+        let next_look_up = self.resolve(now);
+        let deadline = self.machine.tick(now)?;
+        self.act(now)?;
+        let deadlines = [deadline, next_look_up, (!is_drained).then_some(now)];
+        Ok((deadlines.into_iter().flatten()).fold(self.next_survey(now), Instant::min))
+    }
+
+    fn next_survey(&self, now: Instant) -> Instant {
+        self.way.surveyed.map_or(now, |last| last + SURVEY_INTERVAL)
+    }
+
+    /// Says whether there are no more.
+    fn take_events(&mut self, now: Instant) -> Result<bool, Failure> {
+        for _ in 0..EVENTS {
+            let event = self.link.plane().next_event()?;
+            match event {
+                None => return Ok(true),
+                Some(Event::Control { from, message }) => self.receive(now, from, &message)?,
+                Some(Event::TooLong(frame)) => self.carry(now, frame),
+                Some(Event::Worn) => self.machine.rekey(),
+                Some(Event::Changed) => self.way.surveyed = None,
+            }
+        }
+        Ok(false)
+    }
+
+    /// Starts afresh after the data plane was lost, and gives any other failure back.
+    fn survive(&mut self, failure: Failure) -> Result<(), Error> {
+        let cause = match failure {
+            Failure::Lost(cause) => cause,
+            Failure::Fatal(error) => return Err(error),
+        };
+        self.machine.forget();
+        self.drop_send_key();
+        (self.is_prepared, self.problems) = (false, Problems::default());
+        let mut health = lock(&self.link.health);
+        if health.state == State::Up {
+            health.state = State::Down;
+        }
+        health.problem = Some(cause.clone());
+        drop(health);
+        if self.loss.as_ref() != Some(&cause) {
+            (self.log)(&cause);
+            (self.loss, self.is_announced) = (Some(cause), false);
         }
         Ok(())
     }
 
-    /// Does all that is due, and returns when more will be.
-    fn turn(&mut self, now: Instant) -> Result<Option<Instant>, Error> {
-        let inbox = std::mem::take(&mut *lock(&self.link.inbox));
-        for (from, message) in inbox {
-            self.receive(now, from, &message)?;
-        }
-        self.watch_traffic();
-        let next_look_up = self.resolve(now);
-        let deadline = self.machine.tick(now)?;
-        self.act(now)?;
-        Ok(deadline.into_iter().chain(next_look_up).min())
-    }
-
-    fn receive(&mut self, now: Instant, from: Address, message: &[u8]) -> Result<(), Error> {
+    fn receive(&mut self, now: Instant, from: Address, message: &[u8]) -> Result<(), Failure> {
         let from = self.machine.sender(from);
-        let counters = &self.link.control_counters;
+        let counters = &self.link.counters;
         match self.machine.receive(now, from, message)? {
             Some(reason) => counters.dropped(reason).add(1),
             None => counters.control.add(1),
@@ -142,20 +195,7 @@ impl<'a> Control<'a> {
         self.act(now)
     }
 
-    fn watch_traffic(&mut self) {
-        let limit = self.link.plan.rekey_frames;
-        if self
-            .link
-            .keys()
-            .send
-            .as_ref()
-            .is_some_and(|key| key.sealed.load(Relaxed) >= limit)
-        {
-            self.machine.rekey();
-        }
-    }
-
-    fn act(&mut self, now: Instant) -> Result<(), Error> {
+    fn act(&mut self, now: Instant) -> Result<(), Failure> {
         let link = self.link;
         while let Some(action) = self.machine.next_action() {
             match action {
@@ -163,52 +203,35 @@ impl<'a> Control<'a> {
                     to,
                     message,
                     trailer,
-                } => self.send(to, &message, &trailer),
-                Action::ReceiveUnder { key_id, key } => {
-                    let (key, filter) = (
-                        self.logged(key_id, &key),
-                        ReplayFilter::with_reach(REPLAY_WINDOW),
-                    );
-                    link.publish(|keys| {
-                        keys.opener.insert(key);
-                        keys.filters.push((key_id, Arc::new(Mutex::new(filter))));
-                    });
+                } => {
+                    // One that cannot be sent is as good as lost, and the machine repeats it.
+                    let bytes = [&message.encode(), &trailer[..]].concat();
+                    link.plane().send(to, &bytes);
                 }
-                Action::SendUnder { key_id, key } => {
-                    let key = SendKey {
-                        key: self.logged(key_id, &key),
-                        sealed: 0.into(),
-                    };
-                    link.publish(|keys| keys.send = Some(Arc::new(key)));
-                    let mut health = lock(&link.health);
-                    health.handshakes += 1;
-                    health.key_since = Some(now);
+                Action::ReceiveUnder { key_id, key, lease } => {
+                    self.receive_under(key_id, &key, &lease)?;
                 }
-                Action::Retire { key_id } => link.publish(|keys| {
-                    keys.opener.remove(link.plan.suite, key_id);
-                    keys.filters.retain(|(id, _)| *id != key_id);
-                }),
+                Action::SendUnder { key_id, key, lease } => {
+                    self.send_under(now, key_id, &key, lease)?;
+                }
+                Action::Retire { key_id } => link.plane().retire(key_id)?,
                 Action::StopSending => {
-                    link.publish(|keys| keys.send = None);
-                    lock(&link.health).key_since = None;
+                    self.drop_send_key();
+                    link.plane().stop_sending()?;
                 }
                 Action::Peer { address, max_frame } => {
-                    link.publish(|keys| keys.peer = Some(address));
-                    self.survey.peer_max_frame = Some(max_frame);
+                    (self.way.path.peer, self.way.peer_max_frame) =
+                        (Some(address), Some(max_frame));
                     self.survey(now)?;
                 }
                 Action::PeerTakesEcn(takes) => {
-                    let ecn = if takes && link.carrier.wire.is_none() {
-                        ecn::MASK
-                    } else {
-                        0
-                    };
-                    link.publish(|keys| keys.inherited_class = link.plan.inherited_class | ecn);
+                    self.way.path.peer_takes_ecn = takes;
+                    link.plane().set_path(&self.way.path)?;
                 }
                 Action::PathLimit(limit) => {
-                    self.survey.path_limit = limit;
+                    self.way.path_limit = limit;
                     self.survey(now)?;
-                    let mtu = link.status().mtu;
+                    let mtu = self.mtu();
                     (self.log)(&match limit {
                         Some(_) => format!("the path drops long packets in silence: MTU {mtu}"),
                         None => format!("the path's limit is lifted: MTU {mtu}"),
@@ -222,49 +245,19 @@ impl<'a> Control<'a> {
         Ok(())
     }
 
-    /// A message that cannot be sent is as good as lost, and the machine repeats it.
-    fn send(&self, to: Address, message: &Message, trailer: &[u8]) {
-        let mac = if let Address::Ethernet(mac) = to {
-            mac
-        } else {
-            [0; 6]
-        };
-        let frame = [
-            &outer_header(mac, self.survey.terms.mac)[..],
-            &message.encode(),
-            trailer,
-        ]
-        .concat();
-        let sent = self.link.carrier.queues[0].send(
-            to,
-            self.link.plan.fixed_class,
-            [frame.as_slice()].into_iter(),
-        );
-        self.link.control_counters.unsent(&sent);
-    }
-
-    fn logged(&mut self, id: u16, key: &Key) -> SealKey {
-        let key = SealKey {
-            suite: self.link.plan.suite,
-            id,
-            key: key.clone(),
-        };
-        if let Some(Err(error)) = self.key_log.as_mut().map(|key_log| key_log.append(&key)) {
-            (self.log)(&format!("no more keys will be logged: {error}"));
-            self.key_log = None;
-        }
-        key
+    fn mtu(&self) -> usize {
+        self.way.path.max_frame.saturating_sub(FRAME_OVERHEAD)
     }
 
     fn enter(&mut self, state: State) {
-        self.problems = Problems::default();
+        (self.problems, self.loss) = (Problems::default(), None);
         let mut health = lock(&self.link.health);
         (health.state, health.problem) = (state, None);
         drop(health);
-        let status = self.link.status();
-        let peer = status.peer.unwrap_or_default();
+        let peer = self.way.path.peer.map(|peer| peer.to_string());
+        let (peer, mtu) = (peer.unwrap_or_default(), self.mtu());
         (self.log)(&match state {
-            State::Up => format!("up: peer {peer}, MTU {}", status.mtu),
+            State::Up => format!("up: peer {peer}, MTU {mtu}"),
             _ => format!("down: {peer} has stopped answering"),
         });
     }

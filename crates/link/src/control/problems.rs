@@ -41,8 +41,7 @@ impl Control<'_> {
 
     fn explain(&self, problem: Problem) -> String {
         let plan = &self.link.plan;
-        if let (Problem::NoAnswer(_) | Problem::OneWay(_), Some(fault)) =
-            (problem, &self.survey.fault)
+        if let (Problem::NoAnswer(_) | Problem::OneWay(_), Some(fault)) = (problem, &self.way.fault)
         {
             return fault.clone();
         }
@@ -75,10 +74,20 @@ impl Control<'_> {
                 "suite mismatch: {from} uses {} and this end uses {}; give both ends the same \
                  --suite",
                 sealed::suite(number).map_or("an unknown suite", |suite| suite.name()),
-                plan.suite
+                lock(&self.link.health)
+                    .suite
+                    .map_or("", |suite| suite.name())
             ),
             Problem::OtherVersion(from) => format!(
                 "{from} speaks another version of the link: run the same release at both ends"
+            ),
+            Problem::NoStreams(from) => format!(
+                "{from} does not tell its stream ids, which a switch must admit: upgrade \
+                 planecrypt there"
+            ),
+            Problem::TooManyStreams(from, streams, most) => format!(
+                "{from} seals in {streams} streams, and this end admits {most}: give it fewer \
+                 --queues"
             ),
             Problem::Reflected => {
                 "this end hears its own handshake: check --peer, or look for a loop on the wire"

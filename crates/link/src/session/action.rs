@@ -2,15 +2,21 @@
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
+use std::time::Instant;
 
 use planecrypt_primitives::Key;
 use planecrypt_wire::link::{Message, Terms};
 
+use crate::plane::StreamId;
+
 /// A place on the sealed side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Address {
+    /// On a raw wire.
     Ethernet([u8; 6]),
+    /// Over UDP.
     Udp {
+        /// Its address and port.
         remote: SocketAddr,
         /// Which of this host's addresses it called. Firewalls pass only answers from that one.
         local: Option<IpAddr>,
@@ -26,6 +32,7 @@ impl Address {
         }
     }
 
+    /// Its address and port, over UDP.
     pub fn remote(self) -> Option<SocketAddr> {
         match self {
             Self::Ethernet(_) => None,
@@ -52,24 +59,35 @@ impl fmt::Display for Address {
     }
 }
 
+/// How a key may be used.
+#[derive(Debug)]
+pub struct Lease {
+    pub suite: u8,
+    /// The streams that its sender has told of.
+    pub streams: Vec<StreamId>,
+    pub until: Instant,
+}
+
 /// Keys are boxed here and in sessions: a queue does not wipe the places that values move out of.
 #[derive(Debug)]
 pub enum Action {
     Send {
         to: Address,
         message: Message,
-        /// What follows it: a keepalive's receipt, and a probe's padding.
+        /// What follows it: a greeting, or a keepalive's receipt and a probe's padding.
         trailer: Vec<u8>,
     },
     /// Start opening frames with this key id.
     ReceiveUnder {
         key_id: u16,
         key: Box<Key>,
+        lease: Lease,
     },
     /// Seal under this key from now on.
     SendUnder {
         key_id: u16,
         key: Box<Key>,
+        lease: Lease,
     },
     /// Forget a receive key.
     Retire {
@@ -103,4 +121,8 @@ pub enum Problem {
     OtherSuite(Address, u8),
     OtherVersion(Address),
     Reflected,
+    /// This end must be told the peer's streams, and is not.
+    NoStreams(Address),
+    /// The peer has so many streams, and this end has room for so many.
+    TooManyStreams(Address, usize, usize),
 }

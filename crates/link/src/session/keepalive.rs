@@ -6,7 +6,7 @@ use std::time::Instant;
 use planecrypt_wire::link::{Message, Receipt, Terms};
 
 use super::timers::{FIRST_RETRANSMIT, KEEPALIVE, OLD_KEY_GRACE, QUESTION_GAP, SILENCE};
-use super::{Action, Address, Machine};
+use super::{Action, Address, Lease, Machine};
 use crate::counters::Reason;
 
 /// As many keepalives as a receipt tells of.
@@ -49,7 +49,7 @@ impl Machine {
             tag: [0; 16],
         });
         let receipt = Receipt {
-            abilities: Receipt::ECN,
+            abilities: Receipt::ECN * u8::from(self.means.passes_ecn),
             ..session.received
         };
         let mut trailer = session.send_tags.sign_receipt(&message, receipt);
@@ -178,14 +178,20 @@ impl Machine {
                 max_frame: terms.max_frame.into(),
             });
         }
+        let until = self.end_of_life(self.sessions[position].started);
         let session = &mut self.sessions[position];
         if let Some(key) = session.send_key.take() {
             self.actions.push_back(Action::SendUnder {
                 key_id: session.send_id,
                 key,
+                lease: Lease {
+                    suite: session.choice.suite,
+                    streams: session.choice.streams.clone(),
+                    until,
+                },
             });
             self.current = Some(session.receive_id);
-            self.rekey_wanted = false;
+            self.rekey_wanted = self.has_untold_streams();
         }
     }
 }

@@ -16,6 +16,7 @@
 //! is only a payload of Noise's, and no key depends on it being fresh or secret.
 
 mod action;
+mod greeting;
 mod handshake;
 mod keepalive;
 mod noise;
@@ -32,12 +33,16 @@ use planecrypt_engine::Secret;
 use planecrypt_primitives::Key;
 use planecrypt_wire::link::{self, Cookie, Message, NOISE_LEN, Receipt, Terms};
 
-pub use self::action::{Action, Address, Problem};
+pub use self::action::{Action, Address, Lease, Problem};
+use self::greeting::Choice;
+pub use self::greeting::Means;
 use self::handshake::Attempt;
 use self::noise::{Authenticator, Noise};
 use self::path::Path;
+pub use self::timers::MAX_SESSIONS;
 use crate::Error;
 use crate::counters::Reason;
+use crate::plane::StreamId;
 
 /// What one end is told at the start.
 pub struct Settings {
@@ -54,6 +59,8 @@ struct Session {
     send_id: u16,
     /// Held until this end starts to send under it.
     send_key: Option<Box<Key>>,
+    /// What this end said that it would seal with.
+    choice: Choice,
     send_tags: Authenticator,
     receive_tags: Authenticator,
     keepalives_sent: u64,
@@ -65,8 +72,14 @@ struct Session {
     has_receipts: bool,
     started: Instant,
     /// If this end responded: the initiation, and the answer to repeat if it comes again.
-    response: Option<([u8; NOISE_LEN], Message)>,
+    response: Option<Response>,
     retire_at: Option<Instant>,
+}
+
+struct Response {
+    initiation: [u8; NOISE_LEN],
+    message: Message,
+    greeting: Vec<u8>,
 }
 
 impl Session {
@@ -78,6 +91,9 @@ impl Session {
 /// One end of a link.
 pub struct Machine {
     settings: Settings,
+    means: Means,
+    /// The streams that the data plane has chosen for itself.
+    fixed_streams: Vec<StreamId>,
     noise: Noise,
     instance: u64,
     cookie: Cookie,
@@ -108,6 +124,8 @@ impl Machine {
     pub fn new(secret: &Secret, settings: Settings, now: Instant) -> Result<Self, Error> {
         Ok(Self {
             settings,
+            means: Means::default(),
+            fixed_streams: Vec::new(),
             noise: Noise::new(secret),
             instance: u64::from_ne_bytes(random()?),
             cookie: random()?,
@@ -136,10 +154,16 @@ impl Machine {
         bytes: &[u8],
     ) -> Result<Option<Reason>, Error> {
         Ok(match Message::parse(bytes) {
-            Some(Message::Initiation { noise }) => self.on_initiation(now, from, noise)?,
-            Some(retry @ Message::Retry { .. }) => self.on_retry(now, from, retry)?,
-            Some(Message::Response { attempt, noise }) => {
-                self.on_response(now, from, attempt, noise)
+            Some(initiation @ Message::Initiation { noise }) => {
+                let greeting = self.greeting_after(&initiation, bytes);
+                self.on_initiation(now, from, noise, greeting)?
+            }
+            Some(retry @ Message::Retry { .. }) => {
+                self.on_retry(now, from, retry, self.greeting_after(&retry, bytes))?
+            }
+            Some(response @ Message::Response { attempt, noise }) => {
+                let greeting = self.greeting_after(&response, bytes);
+                self.on_response(now, from, attempt, noise, greeting)
             }
             Some(keepalive @ Message::Keepalive { .. }) => {
                 self.on_keepalive(now, from, keepalive, Receipt::parse(bytes))
@@ -161,6 +185,19 @@ impl Machine {
         self.rekey_wanted = true;
     }
 
+    /// Drops every session, because the data plane has lost their keys or their replay windows.
+    /// No action follows from that, and the peer stays known.
+    pub fn forget(&mut self) {
+        self.sessions.clear();
+        (self.attempt, self.current, self.proven, self.heard) = (None, None, None, None);
+        self.actions.retain(|action| {
+            matches!(
+                action,
+                Action::Peer { .. } | Action::PeerTakesEcn(_) | Action::PathLimit(_)
+            )
+        });
+    }
+
     /// Changes what we tell the peer, and tells it at the next tick.
     pub fn set_terms(&mut self, now: Instant, terms: Terms) {
         if std::mem::replace(&mut self.settings.terms, terms) != terms {
@@ -173,11 +210,11 @@ impl Machine {
         self.actions.pop_front()
     }
 
-    fn send(&mut self, to: Address, message: Message) {
+    fn send(&mut self, to: Address, message: Message, trailer: Vec<u8>) {
         self.actions.push_back(Action::Send {
             to,
             message,
-            trailer: Vec::new(),
+            trailer,
         });
     }
 

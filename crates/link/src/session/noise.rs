@@ -2,7 +2,7 @@
 
 use planecrypt_engine::Secret;
 use planecrypt_primitives::{HashJob, HmacKey, Kernel, Key};
-use planecrypt_wire::link::{AttemptId, Encoded, Message, NOISE_LEN, Offer, Receipt, Tag};
+use planecrypt_wire::link::{AttemptId, Greeting, Message, NOISE_LEN, Offer, Receipt, Tag};
 use snow::{Builder, HandshakeState};
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
@@ -22,6 +22,7 @@ impl From<snow::Error> for Error {
 pub struct Noise {
     psk: Key,
     pub retry_tags: Authenticator,
+    pub greeting_tags: Authenticator,
 }
 
 impl Noise {
@@ -29,6 +30,7 @@ impl Noise {
         Self {
             psk: derive(secret, "psk"),
             retry_tags: Authenticator::new(secret, "retry"),
+            greeting_tags: Authenticator::new(secret, "greeting"),
         }
     }
 
@@ -95,7 +97,7 @@ pub fn attempt_id(initiation: &[u8; NOISE_LEN]) -> AttemptId {
     std::array::from_fn(|at| initiation[at])
 }
 
-/// Makes and checks the tags of retries, or of keepalives and their receipts.
+/// Makes and checks the tags of retries, of greetings, or of keepalives and their receipts.
 pub struct Authenticator(Box<HmacKey>);
 
 impl Authenticator {
@@ -103,15 +105,15 @@ impl Authenticator {
         Self(Box::new(HmacKey::new(derive(secret, purpose).expose())))
     }
 
-    fn tag(&self, bytes: Encoded) -> Tag {
-        let mut jobs = [(&*self.0, HashJob::new(bytes.before_tag()))];
+    fn tag(&self, bytes: &[u8]) -> Tag {
+        let mut jobs = [(&*self.0, HashJob::new(bytes))];
         Kernel::SCALAR.hmac(&mut jobs);
         let digest = jobs[0].1.digest();
         std::array::from_fn(|at| digest[at])
     }
 
     pub fn sign(&self, mut message: Message) -> Message {
-        let right = self.tag(message.encode());
+        let right = self.tag(message.encode().before_tag());
         if let Message::Retry { tag, .. } | Message::Keepalive { tag, .. } = &mut message {
             *tag = right;
         }
@@ -120,21 +122,31 @@ impl Authenticator {
 
     /// The bytes to send after `keepalive`.
     pub fn sign_receipt(&self, keepalive: &Message, mut receipt: Receipt) -> Vec<u8> {
-        receipt.tag = self.tag(receipt.encode_after(keepalive));
+        receipt.tag = self.tag(receipt.encode_after(keepalive).before_tag());
         receipt.encode_after(keepalive)[keepalive.encode().len()..].into()
     }
 
     pub fn verifies_receipt(&self, keepalive: &Message, receipt: &Receipt) -> bool {
         receipt
             .tag
-            .ct_eq(&self.tag(receipt.encode_after(keepalive)))
+            .ct_eq(&self.tag(receipt.encode_after(keepalive).before_tag()))
             .into()
+    }
+
+    /// The bytes to send after `message`.
+    pub fn sign_greeting(&self, message: &Message, greeting: &Greeting) -> Vec<u8> {
+        let bytes = greeting.encode_after(message);
+        [&bytes[message.encode().len()..], &self.tag(&bytes)].concat()
+    }
+
+    pub fn verifies_greeting(&self, message: &Message, greeting: &Greeting, tag: &Tag) -> bool {
+        tag.ct_eq(&self.tag(&greeting.encode_after(message))).into()
     }
 
     pub fn verifies(&self, message: &Message) -> bool {
         match message {
             Message::Retry { tag, .. } | Message::Keepalive { tag, .. } => {
-                tag.ct_eq(&self.tag(message.encode())).into()
+                tag.ct_eq(&self.tag(message.encode().before_tag())).into()
             }
             _ => false,
         }

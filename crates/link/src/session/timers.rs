@@ -10,8 +10,9 @@ use crate::Error;
 pub const KEEPALIVE: Duration = Duration::from_secs(3);
 /// How soon a keepalive that went unanswered is followed by another.
 pub const QUESTION_GAP: Duration = Duration::from_millis(500);
-/// After this long without proof that both directions work, the peer is sought anew.
-pub const DOUBT: Duration = Duration::from_secs(5);
+/// After this long without proof that both directions work, the peer is sought anew. That
+/// leaves time to find one that has restarted within five seconds.
+pub const DOUBT: Duration = Duration::from_millis(4500);
 /// After this long, the link is down.
 pub const SILENCE: Duration = Duration::from_secs(10);
 /// How long a receive key outlives the peer's use of it.
@@ -55,7 +56,7 @@ impl Machine {
             && self.attempt.is_none()
             && self.next_handshake(now) <= now
         {
-            self.initiate(now, to, Cookie::default())?;
+            self.initiate(now, to, Cookie::default(), self.settings.suite, None)?;
         }
         self.repeat_initiation(now);
 
@@ -93,6 +94,7 @@ impl Machine {
             Message::Initiation {
                 noise: attempt.noise,
             },
+            attempt.greeting.clone(),
         );
         if attempt.answered + UNANSWERED <= now {
             self.report(match (self.heard, self.peer) {
@@ -126,7 +128,11 @@ impl Machine {
         let session = &self.sessions[position];
         session
             .retire_at
-            .unwrap_or(session.started + self.settings.rekey_after + OVERDUE)
+            .unwrap_or(self.end_of_life(session.started))
+    }
+
+    pub(super) fn end_of_life(&self, started: Instant) -> Instant {
+        started + self.settings.rekey_after + OVERDUE
     }
 
     pub(super) fn retire(&mut self, position: usize) {

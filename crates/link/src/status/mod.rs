@@ -6,13 +6,11 @@ mod server;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use planecrypt_engine::Reason as _;
 use planecrypt_net::inet::FRAME_OVERHEAD;
 use serde::{Deserialize, Serialize};
 
 pub use self::metrics::prometheus;
 pub(crate) use self::server::Listeners;
-use crate::counters::{Counter, Counters, Reason};
 use crate::link::{Link, lock};
 
 /// Whether frames can pass.
@@ -45,13 +43,16 @@ impl fmt::Display for State {
 pub struct Status {
     /// The version of this structure: 1.
     pub version: u32,
-    /// The plain side's interface.
+    /// The plain side's interface, or the name of a link on a switch.
     pub name: String,
     /// Whether frames can pass.
     pub state: State,
     /// Why the link is not up, and the fix, if it is known.
     pub problem: Option<String>,
-    /// `udp`, `af_xdp` or `af_packet`.
+    /// What seals and opens the frames: `cpu`, `xdp` or `switch`.
+    #[serde(default)]
+    pub engine: String,
+    /// `udp` or `ethernet`. The CPU names its socket in place of the last: `af_xdp` or `af_packet`.
     pub carrier: String,
     /// The peer's UDP or Ethernet address.
     pub peer: Option<String>,
@@ -77,7 +78,7 @@ pub struct Status {
     pub control_messages: u64,
     /// The frames dropped, for every reason that there is.
     pub drops: BTreeMap<String, u64>,
-    /// Each queue's share.
+    /// Each queue's share, on a CPU.
     pub queues: Vec<QueueStatus>,
 }
 
@@ -93,54 +94,29 @@ pub struct QueueStatus {
 
 impl Link {
     pub fn status(&self) -> Status {
-        let total = |counter: &dyn Fn(&Counters) -> &Counter| -> u64 {
-            let all = self
-                .queues
-                .iter()
-                .map(|queue| &queue.counters)
-                .chain([&self.control_counters]);
-            all.map(|counters| counter(counters).get()).sum()
-        };
-        let dropped = |reason| match reason {
-            Reason::SealedOverrun => self.carrier.queues.iter().map(|queue| queue.drops()).sum(),
-            Reason::PlainOverrun if self.plan.tap => {
-                let now = self
-                    .interface
-                    .refreshed()
-                    .map_or(0, |tap| tap.transmit_drops);
-                now.saturating_sub(self.interface.transmit_drops)
-            }
-            Reason::PlainOverrun => self.queues.iter().map(|queue| queue.plain.drops()).sum(),
-            _ => total(&|counters| counters.dropped(reason)),
-        };
-        let drops = Reason::ALL
-            .iter()
-            .map(|&reason| (reason.name().into(), dropped(reason)))
-            .collect();
-        let queues = self.queues.iter().map(|queue| QueueStatus {
-            sealed_frames: queue.counters.sealed_frames.get(),
-            opened_frames: queue.counters.opened_frames.get(),
-        });
-        let (keys, health) = (self.keys(), lock(&self.health));
+        let mut counts = self.plane().counts();
+        self.counters.add_to(&mut counts);
+        let health = lock(&self.health);
         Status {
             version: 1,
             name: self.plan.name.clone(),
             state: health.state,
             problem: health.problem.clone(),
-            carrier: self.carrier.kind().into(),
-            peer: keys.peer.map(|peer| peer.to_string()),
-            suite: self.plan.suite.name().into(),
-            mtu: keys.max_frame.saturating_sub(FRAME_OVERHEAD),
+            engine: health.kinds.0.into(),
+            carrier: health.kinds.1.into(),
+            peer: health.path.peer.map(|peer| peer.to_string()),
+            suite: health.suite.map_or("", |suite| suite.name()).into(),
+            mtu: health.path.max_frame.saturating_sub(FRAME_OVERHEAD),
             handshakes: health.handshakes,
             key_age_seconds: health.key_since.map(|since| since.elapsed().as_secs()),
-            sealed_frames: total(&|counters| &counters.sealed_frames),
-            sealed_bytes: total(&|counters| &counters.sealed_bytes),
-            arrived_frames: total(&|counters| &counters.arrived),
-            opened_frames: total(&|counters| &counters.opened_frames),
-            opened_bytes: total(&|counters| &counters.opened_bytes),
-            control_messages: total(&|counters| &counters.control),
-            drops,
-            queues: queues.collect(),
+            sealed_frames: counts.sealed_frames,
+            sealed_bytes: counts.sealed_bytes,
+            arrived_frames: counts.arrived_frames,
+            opened_frames: counts.opened_frames,
+            opened_bytes: counts.opened_bytes,
+            control_messages: self.counters.control.get(),
+            drops: counts.drops,
+            queues: counts.queues,
         }
     }
 }

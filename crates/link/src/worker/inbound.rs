@@ -9,7 +9,7 @@ use planecrypt_wire::{ethernet, link, sealed};
 
 use super::Worker;
 use super::stage::{FRAMES, Stage};
-use crate::carrier::outer_header;
+use crate::carrier::{outer_header, sender};
 use crate::counters::Reason;
 use crate::link::lock;
 use crate::session::Address;
@@ -32,10 +32,10 @@ impl Worker<'_> {
             };
             match parts {
                 Some((header, payload)) if link::is_control(payload) => {
-                    let mac = std::array::from_fn(|at| header[ethernet::SOURCE][at]);
-                    let local = received.destination;
-                    let from = received.source.map(|remote| Address::Udp { remote, local });
-                    self.pass_on(from.unwrap_or(Address::Ethernet(mac)), payload);
+                    self.pass_on(
+                        sender(header, received.source, received.destination),
+                        payload,
+                    );
                 }
                 Some((header, payload)) if header.len() + payload.len() <= Stage::MAX_LEN => {
                     if ecn::is_marked(received.traffic_class) {
@@ -63,7 +63,7 @@ impl Worker<'_> {
         }
         inbox.push_back((
             from,
-            message[..message.len().min(link::Message::MAX_LEN)].to_vec(),
+            message[..message.len().min(link::Greeting::MAX_LEN)].to_vec(),
         ));
         if inbox.len() == 1 {
             drop(inbox);

@@ -3,7 +3,10 @@
 
 mod inbound;
 mod outbound;
+mod plane;
+mod shared;
 mod stage;
+mod survey;
 
 use std::collections::VecDeque;
 
@@ -12,18 +15,20 @@ use planecrypt_engine::Sealer;
 use planecrypt_net::Poller;
 
 use self::outbound::Held;
+pub use self::plane::Workers;
+use self::shared::{Keys, Shared};
 use self::stage::{FRAMES, Stage};
 use crate::carrier::{CarrierQueue, SOCKET_READY, XDP_READY};
 use crate::counters::{Counters, Reason};
 use crate::error::{Error, doing};
-use crate::link::{Keys, Link, leaving_no_keys};
+use crate::link::leaving_no_keys;
 use crate::plain::Plain;
 
 const PLAIN_READY: u64 = 4;
 const WOKEN: u64 = 8;
 
 struct Worker<'a> {
-    link: &'a Link,
+    link: &'a Shared,
     index: usize,
     plain: &'a Plain,
     carrier: &'a CarrierQueue,
@@ -41,13 +46,13 @@ struct Worker<'a> {
 }
 
 /// Moves the frames of queue `index` until the link stops. It sleeps whenever there are none.
-pub fn work(link: &Link, index: usize) -> Result<(), Error> {
+fn work(link: &Shared, index: usize) -> Result<(), Error> {
     let (queue, carrier) = (&link.queues[index], &link.carrier.queues[index]);
     let mut poller = Poller::default();
     carrier.watch(&mut poller);
     poller.watch(&queue.plain, PLAIN_READY);
     poller.watch(&queue.waker, WOKEN);
-    poller.watch(&link.stopped, 0);
+    poller.watch(&link.stop.waker, 0);
     let (mut plain_batch, mut sealed_batch) = (queue.plain.batch(), carrier.batch());
     let mut worker = Worker {
         link,
@@ -63,11 +68,11 @@ pub fn work(link: &Link, index: usize) -> Result<(), Error> {
         class: 0,
         held: VecDeque::new(),
     };
-    while !link.is_stopping() {
+    while !link.stop.is_set() {
         let ready = poller.wait(None).map_err(doing("wait for frames"))?;
         if ready & WOKEN != 0 {
             queue.waker.reset();
-            worker.refresh()?;
+            worker.refresh();
         }
         for flag in [XDP_READY, SOCKET_READY]
             .into_iter()
@@ -76,7 +81,7 @@ pub fn work(link: &Link, index: usize) -> Result<(), Error> {
             carrier
                 .receive(flag, &mut sealed_batch)
                 .map_err(doing("read from the sealed side"))?;
-            worker.refresh()?;
+            worker.refresh();
             worker.inbound(&mut sealed_batch);
         }
         // The kernel often answers a frame while it is being written, so it pays to look at once.
@@ -86,7 +91,7 @@ pub fn work(link: &Link, index: usize) -> Result<(), Error> {
                 Err(_) => Error::Gone(link.plan.name.clone()),
             }
         })?;
-        worker.refresh()?;
+        worker.refresh();
         worker.outbound(&mut plain_batch);
     }
     worker.count(Reason::NoSession, worker.held.len());
@@ -99,16 +104,15 @@ impl Worker<'_> {
     }
 
     /// Takes up the control thread's changes, if there are any.
-    fn refresh(&mut self) -> Result<(), Error> {
+    fn refresh(&mut self) {
         let generation = self.link.generation();
         if generation != self.generation {
             self.generation = generation;
             leaving_no_keys(|| {
                 let keys = self.link.keys().clone();
                 let old = std::mem::replace(&mut self.keys, keys);
-                self.renew_sealer(&old)
-            })?;
+                self.renew_sealer(&old);
+            });
         }
-        Ok(())
     }
 }

@@ -4,17 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use planecrypt_engine::{Frame, HEADROOM, SealKey, Sealer};
+use planecrypt_engine::Sealer;
 use planecrypt_net::inet::{Sink, Unfit, ecn, fit, is_udp_to, too_big};
 use planecrypt_net::{Batch, Offload};
 use planecrypt_primitives::Kernel;
 use planecrypt_wire::sealed;
 
 use super::Worker;
-use crate::Error;
-use crate::carrier::STEERING_BYTE;
+use super::shared::Keys;
 use crate::counters::Reason;
-use crate::link::Keys;
 use crate::session::Address;
 
 /// How many frames may wait for a key, and how old they may be when it comes.
@@ -113,14 +111,16 @@ impl Worker<'_> {
     }
 
     /// Follows a change of keys, and sends what was waiting for one.
-    pub(super) fn renew_sealer(&mut self, old: &Keys) -> Result<(), Error> {
+    pub(super) fn renew_sealer(&mut self, old: &Keys) {
         let Some(key) = &self.keys.send else {
             self.sealer = None;
-            return Ok(());
+            return;
         };
         let sealer = match self.sealer.take() {
             Some(sealer) if old.send.as_ref().is_some_and(|old| Arc::ptr_eq(old, key)) => sealer,
-            _ => steered_sealer(&key.key, self.index, self.link.queues.len())?,
+            // The stream leads to the peer's worker of the same number. A flow then keeps its pair
+            // of workers, and its order, when the key changes.
+            _ => Sealer::in_stream(Kernel::best(), key.key.clone(), key.streams[self.index]),
         };
         let sealer = self.sealer.insert(sealer);
         if let Some(Address::Ethernet(peer)) = self.keys.peer {
@@ -134,7 +134,6 @@ impl Worker<'_> {
             }
         }
         self.seal();
-        Ok(())
     }
 }
 
@@ -145,26 +144,5 @@ impl Sink for Worker<'_> {
         }
         self.classes.push(self.class);
         self.stage.push(headers, payload, 0)
-    }
-}
-
-/// A sealer whose random stream id leads to the peer's worker of the same number. A flow then
-/// keeps its pair of workers, and its order, when the key changes.
-fn steered_sealer(key: &SealKey, index: usize, queues: usize) -> Result<Sealer, Error> {
-    loop {
-        let mut sealer = Sealer::new(Kernel::best(), key.clone())
-            .map_err(|error| Error::Handshake(error.to_string()))?;
-        if queues == 1 {
-            return Ok(sealer);
-        }
-        let mut room = [0; HEADROOM];
-        let mut probe = [Frame::new(&mut room, HEADROOM..HEADROOM)];
-        sealer.seal(&mut probe);
-        if probe[0]
-            .bytes()
-            .is_ok_and(|frame| usize::from(frame[STEERING_BYTE]) % queues == index)
-        {
-            return Ok(sealer);
-        }
     }
 }

@@ -2,13 +2,20 @@
 
 use planecrypt_wire::checksum::Sum;
 
-use super::layout::{IPV6_LEN, Layout, set_word};
+use super::layout::{DONT_FRAGMENT, IPV4_FRAGMENT, IPV6_LEN, Layout, set_word, word};
 
 const ICMP: u8 = 1;
 const ICMPV6: u8 = 58;
-const HOP_LIMIT: u8 = 64;
+pub(super) const HOP_LIMIT: u8 = 64;
 /// How much of the packet goes back: within the least MTU of either version.
 const QUOTED: usize = 512;
+
+/// Whether the sender of `frame` expects to be told when a packet is too long.
+pub fn follows_path_mtu(frame: &[u8]) -> bool {
+    Layout::parse(frame).is_some_and(|layout| {
+        layout.ipv6 || word(frame, layout.network + IPV4_FRAGMENT) & DONT_FRAGMENT != 0
+    })
+}
 
 /// The answer to a unicast IP `frame` that is longer than `max_len`. The link has no address of
 /// its own, so it answers in the name of the frame's destination.

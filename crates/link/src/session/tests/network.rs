@@ -180,10 +180,10 @@ impl Network {
                 } => self.transmit(side, to, message, &trailer),
                 Action::PeerTakesEcn(takes) => end.sends_ecn = takes,
                 Action::PathLimit(limit) => end.path_limit = limit,
-                Action::ReceiveUnder { key_id, key } => {
+                Action::ReceiveUnder { key_id, key, .. } => {
                     assert!(end.receiving.insert(key_id, key).is_none())
                 }
-                Action::SendUnder { key_id, key } => {
+                Action::SendUnder { key_id, key, .. } => {
                     assert!(
                         !end.send_keys.contains(&key)
                             && !end.receiving.values().any(|other| *other == key)

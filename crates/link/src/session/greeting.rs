@@ -1,0 +1,135 @@
+//! Fitting two data planes together: which suite they use, and which streams each must admit.
+
+use std::ops::RangeInclusive;
+
+use planecrypt_wire::link::{Greeting, Message};
+
+use super::timers::MAX_SESSIONS;
+use super::{Address, Machine, Problem, random};
+use crate::Error;
+use crate::plane::StreamId;
+
+/// What this end's data plane, and its user, allow.
+#[derive(Clone)]
+pub struct Means {
+    /// The suites that it will change to, for a peer that has only one.
+    pub other_suites: Vec<u8>,
+    pub has_one_suite: bool,
+    pub key_ids: RangeInclusive<u16>,
+    pub max_keys: usize,
+    /// The most streams that it admits, if it must be told them.
+    pub admits_streams: Option<usize>,
+    /// How many streams to draw for each key. They come before the fixed ones.
+    pub drawn_streams: usize,
+    pub passes_ecn: bool,
+}
+
+impl Default for Means {
+    fn default() -> Self {
+        Self {
+            other_suites: Vec::new(),
+            has_one_suite: false,
+            key_ids: 0..=u16::MAX,
+            max_keys: MAX_SESSIONS,
+            admits_streams: None,
+            drawn_streams: 1,
+            passes_ecn: true,
+        }
+    }
+}
+
+/// What this end will seal with, if a handshake succeeds.
+pub(super) struct Choice {
+    pub suite: u8,
+    pub streams: Vec<StreamId>,
+}
+
+/// Whether there is a greeting, and it has `flag`.
+pub(super) fn says(greeting: Option<&Greeting>, flag: u8) -> bool {
+    greeting.is_some_and(|it| it.flags & flag != 0)
+}
+
+impl Machine {
+    /// Call it while there is no session.
+    pub fn set_means(&mut self, suite: u8, means: Means) {
+        (self.settings.suite, self.means) = (suite, means);
+    }
+
+    /// Changes the streams that the data plane has chosen. The peer learns them by a handshake.
+    pub fn set_fixed_streams(&mut self, streams: Vec<StreamId>) {
+        self.fixed_streams = streams;
+        self.rekey_wanted |= self.has_untold_streams();
+    }
+
+    pub(super) fn has_untold_streams(&self) -> bool {
+        self.current_position().is_some_and(|position| {
+            let told = &self.sessions[position].choice.streams;
+            self.fixed_streams.iter().any(|it| !told.contains(it))
+        })
+    }
+
+    /// The suite to use with a peer that has sent `theirs`.
+    pub(super) fn suite_for(&self, theirs: u8, greeting: Option<&Greeting>) -> u8 {
+        let follows =
+            says(greeting, Greeting::ONE_SUITE) && self.means.other_suites.contains(&theirs);
+        if follows { theirs } else { self.settings.suite }
+    }
+
+    /// A stream's first byte picks the worker that receives it, so the drawn ones count up in that.
+    pub(super) fn choose(&self, suite: u8) -> Result<Choice, Error> {
+        let mut streams = Vec::new();
+        for number in 0..self.means.drawn_streams {
+            let mut stream: StreamId = random()?;
+            stream[0] = number as u8;
+            streams.push(stream);
+        }
+        streams.extend(&self.fixed_streams);
+        Ok(Choice { suite, streams })
+    }
+
+    /// The bytes to send after `message`. They list `streams` if `theirs` asks for them.
+    pub(super) fn greet(
+        &self,
+        message: &Message,
+        streams: &[StreamId],
+        theirs: Option<&Greeting>,
+    ) -> Vec<u8> {
+        let means = &self.means;
+        let flags = [
+            (means.admits_streams.is_some(), Greeting::WANTS_STREAMS),
+            (means.has_one_suite, Greeting::ONE_SUITE),
+            (!means.other_suites.is_empty(), Greeting::FOLLOWS_SUITE),
+        ];
+        let is_wanted = says(theirs, Greeting::WANTS_STREAMS);
+        let greeting = Greeting {
+            flags: flags.iter().map(|&(is, flag)| u8::from(is) * flag).sum(),
+            streams: if is_wanted { streams } else { &[] }.into(),
+        };
+        self.noise.greeting_tags.sign_greeting(message, &greeting)
+    }
+
+    /// The greeting in `bytes`. Whatever fails as one is padding.
+    pub(super) fn greeting_after(&self, message: &Message, bytes: &[u8]) -> Option<Greeting> {
+        let (greeting, tag) = Greeting::parse(message, bytes)?;
+        let tags = &self.noise.greeting_tags;
+        tags.verifies_greeting(message, &greeting, &tag)
+            .then_some(greeting)
+    }
+
+    /// The streams to admit; or none, if the data plane could not open the peer's frames.
+    pub(super) fn admit(
+        &mut self,
+        from: Address,
+        greeting: Option<&Greeting>,
+    ) -> Option<Vec<StreamId>> {
+        let streams = greeting.map_or(&[][..], |it| &it.streams);
+        self.report(match self.means.admits_streams {
+            Some(_) if streams.is_empty() => Problem::NoStreams(from),
+            Some(most) if streams.len() > most => {
+                Problem::TooManyStreams(from, streams.len(), most)
+            }
+            _ => return Some(streams.into()),
+        });
+        None
+    }
+}
