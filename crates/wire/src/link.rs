@@ -2,7 +2,11 @@
 //!
 //! They travel as sealed frames do, and are told apart by suite number 0 in the first byte. The
 //! second byte is the kind. Each kind has one length, and what follows that is padding, but that a
-//! [`Receipt`] may follow a keepalive.
+//! [`Receipt`] may follow a keepalive, and a [`Greeting`] any other kind.
+
+mod greeting;
+
+pub use greeting::Greeting;
 
 /// The first byte of every control message.
 pub const FIRST_BYTE: u8 = crate::sealed::VERSION << 4;
@@ -229,11 +233,13 @@ impl Receipt {
         behind.is_some_and(|behind| behind < u32::BITS.into() && self.seen >> behind & 1 == 1)
     }
 
-    /// Notes the arrival of a keepalive whose counter is `next` or more.
+    /// Notes the arrival of a keepalive, which may have been overtaken.
     pub fn note(&mut self, counter: u64) {
-        let next = counter.saturating_add(1);
-        let steps = u32::try_from(next.saturating_sub(self.next)).unwrap_or(u32::MAX);
-        (self.next, self.seen) = (next, self.seen.unbounded_shl(steps) | 1);
+        let after = counter.saturating_add(1);
+        let next = self.next.max(after);
+        let steps = |from: u64| u32::try_from(next - from).unwrap_or(u32::MAX);
+        self.seen = self.seen.unbounded_shl(steps(self.next)) | 1u32.unbounded_shl(steps(after));
+        self.next = next;
     }
 }
 

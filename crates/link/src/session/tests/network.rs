@@ -47,7 +47,9 @@ impl End {
             peers: vec![address(1 - side)],
             rekey_after,
         };
-        let machine = Machine::new(&Secret::new(&[key; 32]), settings, now).unwrap();
+        let mut machine = Machine::new(&Secret::new(&[key; 32]), settings, now).unwrap();
+        // The greater instance wins when both ends start at once, and chance must not decide a test.
+        machine.instance = (side as u64) << 63 | machine.instance >> 1;
         let (receiving, send_keys) = Default::default();
         Self {
             machine,
@@ -178,10 +180,10 @@ impl Network {
                 } => self.transmit(side, to, message, &trailer),
                 Action::PeerTakesEcn(takes) => end.sends_ecn = takes,
                 Action::PathLimit(limit) => end.path_limit = limit,
-                Action::ReceiveUnder { key_id, key } => {
+                Action::ReceiveUnder { key_id, key, .. } => {
                     assert!(end.receiving.insert(key_id, key).is_none())
                 }
-                Action::SendUnder { key_id, key } => {
+                Action::SendUnder { key_id, key, .. } => {
                     assert!(
                         !end.send_keys.contains(&key)
                             && !end.receiving.values().any(|other| *other == key)
