@@ -113,7 +113,11 @@ fn exact(value: impl Into<u128>) -> Match {
 fn cover(Range { mut start, end }: Range<u32>, bits: u32) -> Vec<Match> {
     let (mut matches, ones) = (Vec::new(), (1 << bits) - 1);
     while start < end {
-        let size = 1 << start.trailing_zeros().min((end - start).ilog2()).min(bits - 1);
+        let size = 1
+            << start
+                .trailing_zeros()
+                .min((end - start).ilog2())
+                .min(bits - 1);
         matches.push(Match::Ternary {
             value: (start & ones).into(),
             mask: (ones & !(size - 1)).into(),
@@ -129,7 +133,12 @@ impl Link {
         let [exit, mut arrival, _] = Entry::gateway_port(self.wire, Self::sealed(0, [[0; 6]; 2]));
         arrival.action = "from_link".into();
         let no_key = |job: KeyUse| {
-            let matches = [Match::Any, exact(job as u8), port_match(self.wire), Match::Any];
+            let matches = [
+                Match::Any,
+                exact(job as u8),
+                port_match(self.wire),
+                Match::Any,
+            ];
             entry("keys", &matches, "no_key", [])
         };
         let mut entries = vec![exit, no_key(KeyUse::Seal), no_key(KeyUse::Open), arrival];
@@ -167,8 +176,14 @@ impl Link {
             let args = [cpu_port.into(), self.wire.into(), budget];
             entry("errands", &matches, "to_process", args)
         });
-        let down = [self.wire, self.plain]
-            .map(|port| entry("errands", &command(SEND, port), "from_process", [port.into()]));
+        let down = [self.wire, self.plain].map(|port| {
+            entry(
+                "errands",
+                &command(SEND, port),
+                "from_process",
+                [port.into()],
+            )
+        });
         let role = entry("arrivals", &[port_match(cpu_port)], "from_cpu", []);
         up.chain(down).chain([role]).collect()
     }
@@ -240,7 +255,13 @@ impl Link {
         let passed = KINDS.map(|(kind, name)| (name, kind == 2, Match::Any, 0, exact(kind)));
         let dropped = DROPS.into_iter().filter_map(|(job, reason, name)| {
             let reason = reasons.iter().position(|it| it.as_ref() == reason)?;
-            Some((name, job == KeyUse::Open, exact(job as u8), reason, Match::Any))
+            Some((
+                name,
+                job == KeyUse::Open,
+                exact(job as u8),
+                reason,
+                Match::Any,
+            ))
         });
         let all = (usize::from(self.wire) * TALLIES..).zip(passed.into_iter().chain(dropped));
         let both = all.map(|(index, (name, is_inbound, job, reason, kind))| {
@@ -259,7 +280,9 @@ impl Link {
 
     /// How much longer than a plain frame is the packet that `sealed` or `opened` counts.
     pub fn counted_overhead(&self) -> usize {
-        overhead(self.target) + sealed::HEADER_LEN - sealed::ASSOCIATED_DATA.len() - ethernet::HEADER_LEN
+        overhead(self.target) + sealed::HEADER_LEN
+            - sealed::ASSOCIATED_DATA.len()
+            - ethernet::HEADER_LEN
     }
 }
 

@@ -1,7 +1,7 @@
 //! What passes by the CPU port.
 
-use planecrypt_wire::sealed::ETHERTYPE;
 use planecrypt_wire::ethernet;
+use planecrypt_wire::sealed::ETHERTYPE;
 
 use super::{Link, Time};
 use crate::emit::gateway::links::{HEADER_LEN, PORT_AT, TICKET_AT, lap};
@@ -62,7 +62,10 @@ impl Link {
             Some(Report::TooLong(frame))
         } else if packet[0] == lap("PC_COMMAND") {
             let number = u64::from_be_bytes(*frame.get(ethernet::HEADER_LEN..)?.first_chunk()?);
-            let (target, ticks) = (self.target, u32::from_be_bytes(*packet[TICKET_AT..].first_chunk()?));
+            let (target, ticks) = (
+                self.target,
+                u32::from_be_bytes(*packet[TICKET_AT..].first_chunk()?),
+            );
             Some(Report::Time(number, Time { target, ticks }))
         } else {
             None

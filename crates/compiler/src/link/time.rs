@@ -27,7 +27,9 @@ impl Time {
 
     /// What the clock will show after `wait`.
     pub fn after(self, wait: Duration) -> Self {
-        let ticks = self.ticks.wrapping_add((wait.as_nanos() / self.scale().0) as u32);
+        let ticks = self
+            .ticks
+            .wrapping_add((wait.as_nanos() / self.scale().0) as u32);
         Self { ticks, ..self }
     }
 
@@ -43,7 +45,10 @@ impl Time {
         const SLACK: u32 = 32;
         let [now, end] = [self, end].map(|time| time.ticks >> self.scale().1);
         let ones = (1 << BITS) - 1;
-        let (first, len) = (now.wrapping_sub(SLACK) & ones, (end.wrapping_sub(now) & ones) + SLACK);
+        let (first, len) = (
+            now.wrapping_sub(SLACK) & ones,
+            (end.wrapping_sub(now) & ones) + SLACK,
+        );
         let aligned = first & !((1 << len.ilog2()) - 1);
         cover(aligned..first + len, BITS)
     }

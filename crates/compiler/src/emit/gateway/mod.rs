@@ -31,7 +31,13 @@ const LOOP_LEN: usize = 21 + 8 * WORDS;
 const SPONGE_STAGES: usize = 3;
 
 /// The reasons that the Ascon block does not have.
-const OWN_REASONS: &[&str] = &["unsealed", "wrong_port", "no_slot", "lost_slot", "cpu_limit"];
+const OWN_REASONS: &[&str] = &[
+    "unsealed",
+    "wrong_port",
+    "no_slot",
+    "lost_slot",
+    "cpu_limit",
+];
 const FOUND_IN_EGRESS: &[&str] = &[
     "truncated",
     "too_long",

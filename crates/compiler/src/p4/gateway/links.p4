@@ -3,7 +3,10 @@
 
 // A port hands the process 255 packets of each sort in this time, which is about a quarter second.
 const int<32> PC_PERIOD = {{period_ticks}};
+
 const bit<32> PC_NO_ERRAND = 0xffffffff;
+const bit<32> PC_IN_IPV4   = 4;
+const bit<32> PC_IN_IPV6   = 6;
 %if tofino
 
 struct pc_budget_t {
@@ -18,7 +21,8 @@ struct pc_count_t {
 %end
 
 // Deals with a whole frame that is a link's business. It leaves md.seen at 0 for a frame that the
-// process sends, and at its number in this period for one that is bound for the process.
+// process sends, at its number in this period for one that is bound for the process, and at its
+// carrier for one that has been sealed.
 control PcErrands(inout pc_headers_t hdr, inout pc_metadata_t md, in int<32> now, inout bit<9> egress_port) {
 %if tofino
     Register<pc_budget_t, bit<16>>({{budgets}}) budgets;
@@ -59,8 +63,8 @@ control PcErrands(inout pc_headers_t hdr, inout pc_metadata_t md, in int<32> now
         egress_port = port;
     }
 
-    action add_udp(bit<16> ethertype, bit<32> ports) {
-        hdr.outer.ethertype = ethertype;
+    action add_udp(bit<32> carrier, bit<32> ports) {
+        md.seen = carrier;
         hdr.udp.ports = ports;
         hdr.udp.length = hdr.loop.length + {{udp_overhead}};
         hdr.udp.checksum = 0;
@@ -68,7 +72,7 @@ control PcErrands(inout pc_headers_t hdr, inout pc_metadata_t md, in int<32> now
 
     // The identification falls as the length rises, so all datagrams have one header checksum.
     action in_ipv4(bit<16> start, bit<32> hops_to_checksum, bit<32> src, bit<32> dst, bit<32> ports) {
-        add_udp(PC_IPV4, ports);
+        add_udp(PC_IN_IPV4, ports);
         hdr.ip.half0 = start;
         hdr.ip.half1 = hdr.loop.length + {{ipv4_overhead}};
         hdr.ip.half2 = (0xffff - {{ipv4_overhead}}) - hdr.loop.length;
@@ -84,7 +88,7 @@ control PcErrands(inout pc_headers_t hdr, inout pc_metadata_t md, in int<32> now
             bit<32> src0, bit<32> src1, bit<32> src2, bit<32> src3,
             bit<32> dst0, bit<32> dst1, bit<32> dst2, bit<32> dst3,
             bit<32> ports) {
-        add_udp(PC_IPV6, ports);
+        add_udp(PC_IN_IPV6, ports);
         hdr.ip.half0 = start;
         hdr.ip.half1 = 0;
         hdr.ip.half2 = hdr.loop.length + {{udp_overhead}};
@@ -95,7 +99,6 @@ control PcErrands(inout pc_headers_t hdr, inout pc_metadata_t md, in int<32> now
 
     action in_ethernet() {
         md.seen = PC_NO_ERRAND;
-        hdr.outer.ethertype = PC_ETHERTYPE;
         hdr.ip.setInvalid();
         hdr.ipv6.setInvalid();
         hdr.udp.setInvalid();

@@ -56,11 +56,12 @@ control GatewayArrive(
         hdr.outer.setInvalid();
     }
 
-    action wrap() {
+    action wrap(bit<16> ethertype) {
         md.kind = PC_SEALED;
         md.is_yours = 0;
         egress_port = hdr.loop.port;
         hdr.outer.setValid();
+        hdr.outer.ethertype = ethertype;
         hdr.sealed.setValid();
         hdr.sealed.form = PC_FORM;
         hdr.sealed.key_id = hdr.loop.key_id;
@@ -86,7 +87,9 @@ control GatewayArrive(
         }
         actions = { take; take_returned; take_again; hand_over; obey; wrap; refuse; }
         const entries = {
-            (true, PC_WRAP, _, _, _): wrap();
+            (true, PC_WRAP, PC_IN_IPV4, _, _): wrap(PC_IPV4);
+            (true, PC_WRAP, PC_IN_IPV6, _, _): wrap(PC_IPV6);
+            (true, PC_WRAP, _, _, _): wrap(PC_ETHERTYPE);
             (true, PC_RETURN, _, _, _): take_returned();
             (true, PC_DELIVER, 0, _, _): take_again(PC_OPENED, 1);
             (true, PC_DELIVER, _, _, _): refuse(PC_REPLAYED);

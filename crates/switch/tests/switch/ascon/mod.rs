@@ -43,6 +43,11 @@ pub fn sealed_in(stream_id: [u8; 12], suite: Aead, counter: u32, inner: &[u8]) -
         stream_id,
         counter,
     };
+    sealed_with(header, inner)
+}
+
+pub fn sealed_with(header: Header, inner: &[u8]) -> Vec<u8> {
+    let suite = header.suite;
     let (mut front, mut data) = ([0; sealed::HEADER_LEN], inner.to_vec());
     header.write(&mut front);
     let (key, ad) = (

@@ -133,7 +133,11 @@ fn a_links_key_works_at_its_own_port_alone_and_no_other_key_does() {
 #[test]
 fn a_key_stops_at_its_end_of_life_also_where_the_clock_goes_round() {
     for &target in Target::ALL {
-        let round = if target == Target::V1model { 1000 << 38 } else { 1 << 48 };
+        let round = if target == Target::V1model {
+            1000 << 38
+        } else {
+            1 << 48
+        };
         for start in [0, 12_345 * SECOND, round - 100 * SECOND] {
             let mut linked = Linked::new(target, start, &[9]);
             linked.bench.install([link::sender(9, &STREAM, 3)]);
@@ -184,7 +188,10 @@ fn datagrams_have_right_headers_and_open() {
         ("192.0.2.1:5188", "198.51.100.255:9", 20),
         ("[2001:db8::1]:5188", "[2001:db8:1::2]:9", 40),
     ];
-    for (&target, (from, to, ip_len)) in Target::ALL.iter().flat_map(|it| families.map(|family| (it, family))) {
+    for (&target, (from, to, ip_len)) in Target::ALL
+        .iter()
+        .flat_map(|it| families.map(|family| (it, family)))
+    {
         let [from, to] = [from, to].map(|it| it.parse::<SocketAddr>().unwrap());
         let mut linked = Linked::new(target, 0, &[7]);
         linked.bench.install(linked.link.datagrams(from, to, 0xb8));
@@ -196,7 +203,9 @@ fn datagrams_have_right_headers_and_open() {
             assert_eq!(rest[..8], [0x14, 0x44, 0, 9, high, low, 0, 0]);
             let (start, addresses) = match (from, to) {
                 (SocketAddr::V4(from), SocketAddr::V4(to)) => {
-                    let words = ip.chunks(2).map(|it| u32::from(it[0]) << 8 | u32::from(it[1]));
+                    let words = ip
+                        .chunks(2)
+                        .map(|it| u32::from(it[0]) << 8 | u32::from(it[1]));
                     assert_eq!(words.sum::<u32>() % 0xffff, 0);
                     assert_eq!(ip[6..10], [0x40, 0, 64, 17]);
                     let [high, low] = (20 + rest.len() as u16).to_be_bytes();
@@ -205,12 +214,18 @@ fn datagrams_have_right_headers_and_open() {
                 }
                 (SocketAddr::V6(from), SocketAddr::V6(to)) => {
                     let addresses = [from, to].map(|it| it.ip().octets()).concat();
-                    (vec![0x86, 0xdd, 0x6b, 0x80, 0, 0, high, low, 17, 64], addresses)
+                    (
+                        vec![0x86, 0xdd, 0x6b, 0x80, 0, 0, high, low, 17, 64],
+                        addresses,
+                    )
                 }
                 _ => unreachable!(),
             };
             assert!(frame[12..].starts_with(&start) && ip.ends_with(&addresses));
-            check_sealed(&[&[0; 12], &[0x88, 0xb5][..], &rest[8..]].concat(), &inner(len));
+            check_sealed(
+                &[&[0; 12], &[0x88, 0xb5][..], &rest[8..]].concat(),
+                &inner(len),
+            );
             assert_eq!(linked.open(&frame), Ok(inner(len)));
 
             let mut control = frame.clone();
@@ -254,7 +269,7 @@ fn only_the_cpu_port_commands_and_only_a_links_ports_obey() {
         for port in [LAN, WAN] {
             let command = link.send_by(port, &inner(60));
             assert_eq!(bench.send(CPU, &command), Ok((port, inner(60))));
-            assert_eq!(bench.send(24, &command), Err("unrouted".into()));
+            assert_eq!(bench.send(24, &command), Err("ingress".into()));
             assert_eq!(bench.send(LAN, &command), Err("unknown_key".into()));
             assert_eq!(bench.send(WAN, &command).unwrap().0, CPU);
         }
