@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -183,15 +184,19 @@ impl CarrierQueue {
         }
     }
 
-    pub fn watch(&self, poller: &mut Poller) {
+    /// The one that [`SOCKET_READY`] stands for.
+    pub fn socket(&self) -> BorrowedFd<'_> {
         match self {
-            Self::Wire { packet, xdp } => {
-                xdp.iter()
-                    .for_each(|xdp| poller.watch(&*lock(xdp), XDP_READY));
-                poller.watch(packet, SOCKET_READY);
-            }
-            Self::Udp(socket) => poller.watch(socket, SOCKET_READY),
+            Self::Wire { packet, .. } => packet.as_fd(),
+            Self::Udp(socket) => socket.as_fd(),
         }
+    }
+
+    pub fn watch(&self, poller: &mut Poller) {
+        if let Self::Wire { xdp: Some(xdp), .. } = self {
+            poller.watch(&*lock(xdp), XDP_READY);
+        }
+        poller.watch(self.socket(), SOCKET_READY);
     }
 
     /// Receives from the socket that `flag` stands for.

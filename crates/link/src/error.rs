@@ -40,6 +40,16 @@ pub enum Error {
     },
 }
 
+#[cfg(feature = "xdp")]
+impl From<planecrypt_xdp::Error> for Error {
+    fn from(error: planecrypt_xdp::Error) -> Self {
+        match error {
+            planecrypt_xdp::Error::Net(error) => error.into(),
+            other => Self::Plane(other.to_string()),
+        }
+    }
+}
+
 /// For `map_err`: says what was being done.
 pub(crate) fn doing(action: impl Into<String>) -> impl FnOnce(io::Error) -> Error {
     |cause| Error::System {

@@ -43,7 +43,13 @@ pub fn keep_apart(plain: &Interface, wire: &Interface) -> Result<(), Error> {
 }
 
 /// Refuses a wire that would carry no plain frame longer than `limit`, if the plan needs one.
-pub fn require_room(plan: &Plan, wire: &Interface, limit: usize) -> Result<(), Error> {
+/// The carrier adds `overhead` to each.
+pub fn require_room(
+    plan: &Plan,
+    wire: &Interface,
+    limit: usize,
+    overhead: usize,
+) -> Result<(), Error> {
     let needed = plan.wanted_frame().unwrap_or(MTUS.start() + FRAME_OVERHEAD);
     if limit >= needed {
         return Ok(());
@@ -51,7 +57,7 @@ pub fn require_room(plan: &Plan, wire: &Interface, limit: usize) -> Result<(), E
     Err(misconfigured!(
         "an MTU of {} needs one of {1} on the wire: run `ip link set {2} mtu {1}`",
         needed - FRAME_OVERHEAD,
-        needed + SEAL_OVERHEAD,
+        needed + overhead,
         wire.name
     ))
 }

@@ -14,6 +14,8 @@ mod error;
 #[doc(hidden)]
 pub mod fuzzing;
 mod host;
+#[cfg(feature = "xdp")]
+mod kernel;
 mod key_log;
 mod link;
 mod plain;

@@ -99,10 +99,19 @@ fn open_plane(
     };
     match &plan.place {
         Place::Cpu => {
+            #[cfg(feature = "xdp")]
+            crate::kernel::refuse_leftovers(plan)?;
             limit_service()?;
             Ok(Box::new(Workers::open(Arc::clone(plan), secret, log)?))
         }
         Place::Switch(setup) => limit_service().and_then(|()| open_switch(setup)),
+        #[cfg(feature = "xdp")]
+        Place::Xdp { wire, generic } => {
+            let kernel = crate::kernel::Kernel::open(plan, wire.as_deref(), *generic, log)?;
+            limit_service()?;
+            Ok(Box::new(kernel))
+        }
+        #[cfg(not(feature = "xdp"))]
         Place::Xdp { .. } => Err(misconfigured!("this build has no XDP")),
     }
 }

@@ -2,9 +2,8 @@
 
 #include "program.h"
 
+#include "bucket.h"
 #include "rounds.h"
-
-#define SECOND_NS 1000000000ull
 
 // A device id as it is on the wire.
 struct device_id {
@@ -21,11 +20,7 @@ MAP(hint_clock, MAP_ARRAY, u32, u64, 1, 0);
 INLINE int may_hint(const struct settings *set)
 {
 	u64 *clock = entry(&hint_clock, 0);
-	if (!clock || !set->hint_ns)
-		return 0;
-	u64 now = bpf_ktime_get_ns(), old = AT(volatile u64, clock);
-	u64 new = (old > now ? old : now) + set->hint_ns;
-	return new <= now + SECOND_NS && __sync_val_compare_and_swap(clock, old, new) == old;
+	return clock && set->hint_ns && take_token(clock, set->hint_ns, SECOND_NS);
 }
 
 // Word `i` of the block's input: in each half, four of the key and four of the mask.

@@ -33,6 +33,7 @@ enum {
 	MAP_LPM_TRIE = 11,
 	MAP_ARRAY_OF_MAPS = 12,
 	MAP_XSKMAP = 17,
+	MAP_RINGBUF = 27,
 };
 enum { NO_PREALLOC = 1 };
 enum { NOEXIST = 1 };
@@ -46,6 +47,13 @@ enum { NOEXIST = 1 };
 		NUMBER(map_flags, flags); \
 		NUMBER(key_size, sizeof(key_type)); \
 		NUMBER(value_size, sizeof(value_type)); \
+	} name SECTION(".maps")
+
+// Records on their way to the host.
+#define RING(name, bytes) \
+	struct { \
+		NUMBER(type, MAP_RINGBUF); \
+		NUMBER(max_entries, bytes); \
 	} name SECTION(".maps")
 
 // A place for a table that the host makes and puts there in one step: `entry(&name, 0)`. A frame
@@ -72,10 +80,13 @@ static void *(*const bpf_map_lookup_elem)(void *map, const void *key) = (void *)
 static long (*const bpf_map_update_elem)(void *map, const void *key, const void *value,
 					 u64 flags) = (void *)2;
 static u64 (*const bpf_ktime_get_ns)(void) = (void *)5;
+static u32 (*const bpf_get_smp_processor_id)(void) = (void *)8;
 static long (*const bpf_redirect)(u32 ifindex, u64 flags) = (void *)23;
 static long (*const bpf_xdp_adjust_head)(struct xdp_md *frame, int delta) = (void *)44;
 static long (*const bpf_redirect_map)(void *map, u64 key, u64 flags) = (void *)51;
 static long (*const bpf_xdp_adjust_tail)(struct xdp_md *frame, int delta) = (void *)65;
+static u64 (*const bpf_ktime_get_boot_ns)(void) = (void *)125;
+static long (*const bpf_ringbuf_output)(void *ring, void *from, u64 len, u64 flags) = (void *)130;
 static u64 (*const bpf_xdp_get_buff_len)(struct xdp_md *frame) = (void *)188;
 static long (*const bpf_xdp_load_bytes)(struct xdp_md *frame, u32 offset, void *to,
 					u64 len) = (void *)189;

@@ -12,7 +12,7 @@ GLOBAL int authenticate(struct work *w, const struct key *key, u32 slot, u64 inn
 	if (!w || !key || !table)
 		return OUTCOME_UNKNOWN_KEY;
 	const u8 *header = sealed_header(w);
-	struct stream_name name = { .suite = slot % KEY_SET_SLOTS };
+	struct stream_name name = { .key = slot % KEY_SET_SLOTS };
 	copy(name.id, header + SEALED_STREAM_ID, SEALED_STREAM_ID_LEN);
 	struct stream *stream = bpf_map_lookup_elem(table, &name);
 	const int is_new = !stream;
@@ -45,18 +45,12 @@ INLINE enum outcome transform(struct xdp_md *frame, const struct settings *set, 
 		return OUTCOME_TOO_LONG;
 	if (get16(header + ETHERNET_ETHERTYPE) != SEALED_ETHERTYPE)
 		return OUTCOME_NOT_SEALED;
-	if (len <= SEALED_VERSION_AND_SUITE)
-		return OUTCOME_TRUNCATED;
-	if (header[SEALED_VERSION_AND_SUITE] >> 4 != SEALED_VERSION)
-		return OUTCOME_UNKNOWN_VERSION;
-	u32 suite = header[SEALED_VERSION_AND_SUITE] & 0xf;
-	if (suite < 1 || suite > SEALED_SUITES)
-		return OUTCOME_UNKNOWN_SUITE;
-	u64 inner_len = header[SEALED_LENGTH] << 16 | get16(header + SEALED_LENGTH + 1);
-	if (len < SEALED_HEADER_LEN + inner_len)
-		return OUTCOME_TRUNCATED;
+	enum outcome outcome = sealed_check(header, len);
+	if (outcome != OUTCOME_PROCESSED)
+		return outcome;
+	const u64 inner_len = sealed_inner_len(header);
 	const u16 id = get16(header + SEALED_KEY_ID);
-	u32 slot = suite;
+	u32 slot = sealed_suite(header);
 	const struct key *key = key_with_id(slot, id);
 	if (!key) {
 		slot += KEY_SET_SLOTS;
@@ -65,10 +59,8 @@ INLINE enum outcome transform(struct xdp_md *frame, const struct settings *set, 
 	if (!key)
 		return OUTCOME_UNKNOWN_KEY;
 
-	enum outcome outcome = authenticate(w, key, slot, inner_len);
+	outcome = authenticate(w, key, slot, inner_len);
 	if (outcome != OUTCOME_PROCESSED)
 		return outcome;
-	if (get16(header + SEALED_LINK_TYPE) != ETHERNET_LINK_TYPE)
-		return OUTCOME_NOT_ETHERNET;
-	return write_frame(frame, set, len, w->bytes + PAYLOAD_AT, inner_len);
+	return sealed_release(frame, set, w, len, inner_len);
 }

@@ -13,7 +13,9 @@
 #define ATTEMPTS 64
 
 struct stream_name {
-	u32 id[3], suite;
+	u32 id[3];
+	// Which key: for `open` its suite, and for a link its serial number.
+	u32 key;
 };
 
 struct stream {
@@ -25,7 +27,7 @@ _Static_assert(sizeof(struct stream_name) == STREAM_NAME_LEN, "the host makes th
 _Static_assert(sizeof(struct stream) == STREAM_LEN, "the host makes the table");
 
 // Each set of keys has one table, which all the programs with that set share. No entry is ever
-// replaced or removed, because its frames could then be replayed.
+// replaced, or removed before its key, because its frames could then be replayed.
 TABLES(streams, KEY_SETS, MAP_HASH, struct stream_name, struct stream, 1);
 // Where a new stream is put together: it is too large for the stack. Its slots stay zero.
 MAP(new_stream, MAP_PERCPU_ARRAY, u32, struct stream, 1, 0);

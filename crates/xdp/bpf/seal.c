@@ -19,20 +19,12 @@ INLINE enum outcome transform(struct xdp_md *frame, const struct settings *set, 
 	u8 *header = sealed_header(w);
 	copy(header, set->addresses, ADDRESSES_LEN);
 	put16(header + ETHERNET_ETHERTYPE, SEALED_ETHERTYPE);
-	header[SEALED_VERSION_AND_SUITE] = SEALED_VERSION << 4 | set->key;
-	put16(header + SEALED_KEY_ID, key->id);
-	put16(header + SEALED_LINK_TYPE, ETHERNET_LINK_TYPE);
-	header[SEALED_LENGTH] = len >> 16;
-	put16(header + SEALED_LENGTH + 1, len);
-	copy(header + SEALED_STREAM_ID, sender->stream_id, SEALED_STREAM_ID_LEN);
-	put32(header + SEALED_COUNTER, counter);
+	sealed_describe(w, key, set->key, len, sender->stream_id, counter);
 
 	if (is_stream(key) && !sender->has_subkey) {
 		stream_subkey(w, key, sender->subkey);
 		sender->has_subkey = 1;
 	}
-	struct message message = sealed_start(w, key, sender->subkey, len);
-	aead_seal(w, key, &message);
-	copy(header + SEALED_TAG, w->result, SEALED_TAG_LEN);
+	sealed_finish(w, key, sender->subkey, len);
 	return write_frame(frame, set, len, header, SEALED_HEADER_LEN + len);
 }

@@ -49,15 +49,7 @@ pub fn attach(
 ) -> Result<Attachment, Error> {
     let (ingress, own) = look_up(interface)?;
     let egress = options.to.as_deref().map(look_up).transpose()?;
-    let old = match our_program(&ingress)? {
-        Some(_) if !options.replace => return Err(Error::Attached(ingress.name)),
-        Some(_) if ingress.is_generic != options.generic => {
-            return Err(Error::Invalid(format!(
-                "--replace cannot switch to or from --generic: detach from {interface} first"
-            )));
-        }
-        old => old.as_ref().map(Old::open).transpose()?,
-    };
+    let old = Old::on(&ingress, options)?;
 
     let mut settings = unattached();
     settings.verdict = XDP_PASS;
@@ -85,15 +77,7 @@ pub fn attach(
     }
     let (id, settings) = (program.id()?, program.maps.read("settings", 0)?);
 
-    let old_fd = old.as_ref().map(|old| old.fd.as_fd());
-    match ingress.swap_program(old_fd, Some(program.fd()), options.generic) {
-        Err(error) if error.kind() == std::io::ErrorKind::Unsupported && !options.generic => {
-            return Err(Error::Invalid(format!(
-                "cannot attach in the driver of {interface} ({error}): try --generic"
-            )));
-        }
-        other => other.doing(format!("attach to {interface}"))?,
-    }
+    put(&ingress, old.as_ref(), &program, options.generic)?;
     let maps = std::mem::take(&mut program.maps);
     old.map_or(Ok(()), Old::retire)?;
     let link = Link {
@@ -109,13 +93,44 @@ pub fn attach(
     })
 }
 
+/// Puts `program` on `link` in the place of `old`, without a gap.
+pub(crate) fn put(
+    link: &Link,
+    old: Option<&Old>,
+    program: &Program,
+    generic: bool,
+) -> Result<(), Error> {
+    let (name, old_fd) = (&link.name, old.map(|old| old.fd.as_fd()));
+    match link.swap_program(old_fd, Some(program.fd()), generic) {
+        Err(error) if error.kind() == std::io::ErrorKind::Unsupported && !generic => {
+            Err(Error::Invalid(format!(
+                "cannot attach in the driver of {name} ({error}): try --generic"
+            )))
+        }
+        other => other.doing(format!("attach to {name}")),
+    }
+}
+
 /// A program that is about to leave its interface.
-struct Old {
+pub(crate) struct Old {
     fd: ProgramFd,
-    maps: Maps,
+    pub maps: Maps,
 }
 
 impl Old {
+    /// The program on `link`, if `options` let another take its place.
+    pub fn on(link: &Link, options: &Options) -> Result<Option<Self>, Error> {
+        match our_program(link)? {
+            Some(_) if !options.replace => Err(Error::Attached(link.name.clone())),
+            Some(_) if link.is_generic != options.generic => Err(Error::Invalid(format!(
+                "a new program cannot switch to or from --generic: run `planecrypt xdp detach {}` \
+                 first",
+                link.name
+            ))),
+            old => old.as_ref().map(Self::open).transpose(),
+        }
+    }
+
     fn open(program: &ProgramInfo) -> Result<Self, Error> {
         Ok(Self {
             fd: program.fd().doing("open the old program")?,
@@ -125,7 +140,7 @@ impl Old {
     }
 
     /// Wipes its keys, once the frames that it had begun on are done.
-    fn retire(self) -> Result<(), Error> {
+    pub fn retire(self) -> Result<(), Error> {
         bpf::wait_for_programs().doing("wipe the old keys")?;
         self.maps.wipe()
     }
@@ -155,7 +170,7 @@ fn remove(link: &Link, program: &ProgramInfo) -> Result<(), Error> {
     old.retire()
 }
 
-fn look_up(name: &str) -> Result<(Link, Interface), Error> {
+pub(crate) fn look_up(name: &str) -> Result<(Link, Interface), Error> {
     let interface = Interface::by_name(name)?;
     if !interface.ethernet {
         return Err(Error::Invalid(format!(

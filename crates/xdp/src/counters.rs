@@ -21,6 +21,7 @@ impl Counters {
         };
         Outcome::ALL
             .iter()
+            .take(counters.len() as usize)
             .map(read)
             .collect::<Result<_, _>>()
             .map(Self)

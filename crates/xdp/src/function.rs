@@ -186,7 +186,7 @@ fn install_cipher_key(maps: &mut Maps, key: &CipherKey) -> Result<u32, Error> {
     Ok(number)
 }
 
-fn padded<const N: usize>(text: &str) -> [u8; N] {
+pub(crate) fn padded<const N: usize>(text: &str) -> [u8; N] {
     std::array::from_fn(|at| text.as_bytes().get(at).copied().unwrap_or(0))
 }
 

@@ -92,8 +92,16 @@ shared! {
     const MAX_RULES: u32 = 65_536;
     /// The most receive queues that can have a socket.
     const MAX_QUEUES: u32 = 1024;
+    /// The most streams that a link seals in.
+    const LINK_STREAMS: usize = 8;
+    /// The room for frames that wait for a link's process.
+    const HANDOVER_LEN: u32 = 1 << 20;
+    /// How many of a link's control messages pass in a second, and at once.
+    const CONTROL_RATE: u64 = 1000;
+    const CONTROL_BURST: u64 = 256;
     ---
-    /// What became of a frame. Those from `Truncated` on are drops.
+    /// What became of a frame. Those from `Truncated` on are drops. A new one goes last: a program
+    /// that an earlier release attached has fewer counters.
     enum Outcome {
         Processed,
         Forwarded,
@@ -124,6 +132,11 @@ shared! {
         TooShort,
         BadDigest,
         ByRule,
+        NoSession,
+        NoRoute,
+        HandedOver,
+        PlainOverrun,
+        ControlOverrun,
     }
 
     /// Where a rule sends a frame.
@@ -167,7 +180,7 @@ shared! {
         mtu: u32,
         /// The sender's entry in the map `keys`.
         key: u32,
-        /// Whether to decrypt, to check a digest, or to stand on the controller's side.
+        /// Whether to decrypt, to check a digest, or to stand on the controller's side or the wire.
         reverse: u32,
         /// The time that one hint uses up, or 0 to send none.
         hint_ns: u32,
@@ -203,6 +216,39 @@ shared! {
         seeded: u32,
         has_subkey: u64,
         subkey: [u32; 8],
+    }
+
+    /// What a link knows of the key in the same slot of `keys`.
+    struct Lease {
+        /// The end of its life, in nanoseconds since the host booted.
+        until: u64,
+        /// The frames sealed under it, and each stream's next counter.
+        sealed: u64,
+        next: [u64; 8],
+        /// Their ids.
+        streams: [u32; 24],
+        stream_count: u32,
+        id: u32,
+        suite: u32,
+        /// Tells its replay windows from those of every other key.
+        serial: u32,
+    }
+
+    /// The one entry of the map `link_path`.
+    struct LinkPath {
+        rekey_frames: u64,
+        /// The headers before a sealed frame's own, at the end of this field. Without any, the
+        /// way to the peer is not known.
+        outer: [u32; 16],
+        outer_len: u32,
+        max_frame: u32,
+        /// The local UDP port, or 0 on a raw wire.
+        port: u32,
+        /// 4 or 6, once `local` is known.
+        family: u32,
+        /// IP addresses, or the peer's Ethernet address, and then zeros.
+        local: [u8; 16],
+        peer: [u8; 16],
     }
 
     /// What `calc` puts at the start of the buffer, and where it finds the tag or the digest.

@@ -26,6 +26,9 @@ mod error;
 mod function;
 mod keys;
 mod layout;
+// For planecrypt-link. It is not a stable interface.
+#[doc(hidden)]
+pub mod link;
 mod maps;
 mod program;
 mod status;

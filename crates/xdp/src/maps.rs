@@ -7,7 +7,7 @@ use aya::programs::ProgramInfo;
 use aya::{Ebpf, Pod};
 
 use crate::error::{Doing, Error};
-use crate::layout::{Device, Key, Request, RuleKey, RuleValue, Sender, Settings};
+use crate::layout::{Device, Key, Lease, LinkPath, Request, RuleKey, RuleValue, Sender, Settings};
 use crate::sys::bpf;
 
 macro_rules! plain {
@@ -20,6 +20,7 @@ macro_rules! plain {
     )*};
 }
 
+plain!(Lease, LinkPath);
 plain!(Device, Key, Request, RuleKey, RuleValue, Sender, Settings);
 
 #[allow(unsafe_code)]
@@ -66,6 +67,11 @@ impl Maps {
             }
         }
         Ok(())
+    }
+
+    pub fn remove<T: TryFrom<Map, Error = MapError>>(&mut self, name: &str) -> Result<T, Error> {
+        let map = self.0.remove(name).ok_or_else(|| missing(name))?;
+        map.try_into().doing(format!("use the map `{name}`"))
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -43,6 +43,17 @@ pub fn inherit(maps: &mut Maps, other: &Maps) -> Result<bool, Error> {
     Ok(is_safe)
 }
 
+/// Frees the windows of the link's key with this serial number, which no frame can still be using.
+pub fn free(maps: &Maps, serial: u32) -> Result<(), Error> {
+    let action = "free the replay windows";
+    let mut table = installed(maps, 0)?;
+    let names: Vec<_> = table.keys().collect::<Result<_, _>>().doing(action)?;
+    (names
+        .iter()
+        .filter(|name| name.ends_with(&serial.to_ne_bytes())))
+    .try_for_each(|name| table.remove(name).doing(action))
+}
+
 pub fn installed(maps: &Maps, set: u32) -> Result<Table, Error> {
     let place: ArrayOfMaps<_, Table> = maps.get(MAP)?;
     place.get(&set, 0).doing("open the replay windows")

@@ -7,9 +7,12 @@ mod bump;
 mod carriers;
 mod faults;
 mod hostile;
+#[cfg(feature = "xdp")]
+mod kernel;
 mod key_log;
 mod marks;
 mod operation;
+mod pairs;
 mod paths;
 mod relay;
 mod rig;

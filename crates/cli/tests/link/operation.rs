@@ -10,14 +10,14 @@ use planecrypt_testkit::program;
 
 use crate::rig::{Carrier, Host, PATIENCE, SECRET, until};
 
-fn stdout(host: &Host, line: &str) -> String {
+pub fn stdout(host: &Host, line: &str) -> String {
     let output = host.command(line).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap()
 }
 
 #[track_caller]
-fn refuses(host: &Host, line: &str, expected: &str) {
+pub fn refuses(host: &Host, line: &str, expected: &str) {
     let output = host
         .command(&format!("timeout {} {line}", PATIENCE.as_secs()))
         .output()
@@ -27,6 +27,22 @@ fn refuses(host: &Host, line: &str, expected: &str) {
         output.status.code() == Some(2) && message.contains(expected),
         "{line}: {message}"
     );
+}
+
+/// The systemd unit's capabilities, as `setpriv` takes them.
+pub fn granted() -> String {
+    let unit = include_str!("../../../../packaging/planecrypt-link@.service");
+    let granted = unit
+        .lines()
+        .find_map(|line| line.strip_prefix("CapabilityBoundingSet="))
+        .unwrap();
+    format!(
+        "-all,{}",
+        granted
+            .to_lowercase()
+            .replace("cap_", "+")
+            .replace(' ', ",")
+    )
 }
 
 #[test]
@@ -197,19 +213,10 @@ fn missing_privileges_are_named() {
     );
 
     // The systemd unit's capabilities are enough for the fastest socket.
-    let unit = include_str!("../../../../packaging/planecrypt-link@.service");
-    let granted = unit
-        .lines()
-        .find_map(|line| line.strip_prefix("CapabilityBoundingSet="))
-        .unwrap();
-    let granted = format!(
-        "-all,{}",
-        granted
-            .to_lowercase()
-            .replace("cap_", "+")
-            .replace(' ', ",")
-    );
-    a.spawn(a.command(&without(&granted, "--wire wire --socket xdp")));
+    a.spawn(a.command(&without(
+        &granted().replace(",+sys_admin", ""),
+        "--wire wire --socket xdp",
+    )));
     assert_eq!(a.status().carrier, "af_xdp");
 }
 
@@ -256,6 +263,24 @@ fn bad_settings_are_refused_with_their_cause() {
             "both be IPv4",
         ),
         ("--tap pc0 --wire wire --key-log key", "not a key log"),
+        (
+            "--engine xdp --tap pc0 --wire wire",
+            "--tap goes with --engine cpu",
+        ),
+        (
+            "--tap pc0 --wire wire --generic",
+            "--generic goes with --engine xdp",
+        ),
+        ("--tap pc0 --wire-port 1", "--wire-port goes with --switch"),
+        (
+            "--switch gw --plain-port 1",
+            "needs --plain-port N and --wire-port N",
+        ),
+        ("--switch gw --plain-port 1 --wire-port 1", "cannot be both"),
+        (
+            "--switch gw --plain-port 1 --wire-port 2 --peer 192.0.2.2:1",
+            "give --listen",
+        ),
         ("--config key", "key: line 2, column"),
     ] {
         refuses(

@@ -50,6 +50,8 @@ pub struct Host {
     pub process: Option<Process>,
     pub namespace: Arc<Namespace>,
     pub number: u8,
+    /// What `planecrypt` stands for in its commands.
+    pub binary: &'static str,
     folder: TempDir,
     flags: String,
 }
@@ -61,6 +63,7 @@ impl Host {
             process: None,
             namespace: Arc::new(quiet_namespace()?),
             number,
+            binary: BINARY,
             folder: tempfile::tempdir().unwrap(),
             flags: String::new(),
         };
@@ -138,9 +141,13 @@ impl Host {
 
     /// A line of words, to run in the host's namespace and folder.
     pub fn command(&self, line: &str) -> Command {
-        let mut words = line
-            .split_whitespace()
-            .map(|word| if word == "planecrypt" { BINARY } else { word });
+        let mut words = line.split_whitespace().map(|word| {
+            if word == "planecrypt" {
+                self.binary
+            } else {
+                word
+            }
+        });
         let mut command = self.namespace.command(words.next().unwrap());
         command.args(words).current_dir(self.folder.path());
         command
@@ -217,6 +224,11 @@ impl Host {
         self.signal(libc::SIGKILL);
         // As in a shell, the new process does not wait for the old one to finish dying.
         let _dying = self.process.take();
+        self.restart();
+    }
+
+    /// Starts `link up` with the flags that it had.
+    pub fn restart(&mut self) {
         self.start(&self.flags.clone());
     }
 

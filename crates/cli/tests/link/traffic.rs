@@ -26,6 +26,18 @@ pub fn transfer(
     to: &Namespace,
     address: &str,
     blocks: usize,
+    progress: impl FnMut(usize),
+) {
+    transfer_in(BLOCK, from, to, address, blocks, progress);
+}
+
+/// Likewise, in blocks of `len` bytes.
+pub fn transfer_in(
+    len: usize,
+    from: &Namespace,
+    to: &Namespace,
+    address: &str,
+    blocks: usize,
     mut progress: impl FnMut(usize),
 ) {
     let listener = to.enter(|| TcpListener::bind((address, 0))).unwrap();
@@ -37,11 +49,11 @@ pub fn transfer(
     sender.set_write_timeout(Some(PATIENCE)).unwrap();
     receiver.set_read_timeout(Some(PATIENCE)).unwrap();
     let sending =
-        std::thread::spawn(move || (0..blocks).try_for_each(|n| sender.write_all(noise(n, BLOCK))));
-    let mut block = vec![0; BLOCK];
+        std::thread::spawn(move || (0..blocks).try_for_each(|n| sender.write_all(noise(n, len))));
+    let mut block = vec![0; len];
     for number in 0..blocks {
         receiver.read_exact(&mut block).unwrap();
-        assert!(block == noise(number, BLOCK), "megabyte {number} differs");
+        assert!(block == noise(number, len), "block {number} differs");
         progress(number);
     }
     assert_eq!(receiver.read(&mut block).unwrap(), 0);
@@ -59,6 +71,12 @@ pub fn frame(number: usize) -> Vec<u8> {
         payload,
     ]
     .concat()
+}
+
+/// Which [`frame`] this is, if it is one.
+pub fn number_of(bytes: &[u8]) -> Option<usize> {
+    let number = bytes.get(12..)?.strip_prefix(&ETHERTYPE.to_be_bytes())?;
+    Some(u32::from_be_bytes(*number.first_chunk()?) as usize)
 }
 
 /// Sends frames out of an interface, and sees all that arrive on it.

@@ -5,6 +5,7 @@ use planecrypt_net::inet::FRAME_OVERHEAD;
 
 use super::shared::Shared;
 use crate::Error;
+use crate::carrier::SEAL_OVERHEAD;
 use crate::counters::Reason;
 use crate::host::{datagram_limit, keep_apart, refreshed, require_room, wire_fault};
 use crate::plan::MTUS;
@@ -61,7 +62,7 @@ impl Surveyor {
                 let max_frame = link.carrier.wire_limit(wire.mtu);
                 let is_starting = self.last.max_frame == 0;
                 if is_starting {
-                    require_room(&link.plan, &wire, max_frame)?;
+                    require_room(&link.plan, &wire, max_frame, SEAL_OVERHEAD)?;
                 }
                 Survey {
                     max_frame: max_frame.max(1),

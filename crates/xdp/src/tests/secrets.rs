@@ -111,6 +111,7 @@ fn words_compared_at_once(code: &[bpf_insn]) -> usize {
 fn the_object_code_compares_whole_tags_without_a_branch() {
     for (object, function, len) in [
         (object!("open"), "authenticate", TAG_LEN),
+        (object!("link"), "authenticate", TAG_LEN),
         (object!("digest"), "planecrypt", DIGEST_LEN),
         (object!("attest"), "planecrypt", size_of::<Proof>()),
     ] {

@@ -2,6 +2,7 @@
 
 mod network;
 mod paths;
+mod planes;
 mod security;
 
 use planecrypt_wire::link::Message;

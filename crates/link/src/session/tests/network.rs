@@ -9,7 +9,7 @@ use planecrypt_wire::link::{Message, Terms};
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::session::{Action, Address, Machine, Problem, Settings};
+use crate::session::{Action, Address, Lease, Machine, Problem, Settings};
 
 pub const STEP: Duration = Duration::from_millis(10);
 pub const SECOND: Duration = Duration::from_secs(1);
@@ -28,6 +28,9 @@ pub struct End {
     pub sending: Option<(u16, Box<Key>)>,
     #[allow(clippy::vec_box)]
     pub send_keys: Vec<Box<Key>>,
+    /// The lease of each receive key, and of the send key.
+    pub leases: HashMap<u16, Lease>,
+    pub send_lease: Option<Lease>,
     peer: Option<Address>,
     pub up: bool,
     pub problem: Option<Problem>,
@@ -58,6 +61,8 @@ impl End {
             receiving,
             sending: None,
             send_keys,
+            leases: HashMap::new(),
+            send_lease: None,
             peer: None,
             up: false,
             problem: None,
@@ -69,9 +74,14 @@ impl End {
     }
 
     fn reaches(&self, other: &Self) -> bool {
-        self.sending
-            .as_ref()
-            .is_some_and(|(id, key)| other.receiving.get(id) == Some(key))
+        let (Some((id, key)), Some(ours)) = (&self.sending, &self.send_lease) else {
+            return false;
+        };
+        let is_admitted = |theirs: &Lease| {
+            let admits_any = other.machine.means.admits_streams.is_none();
+            ours.suite == theirs.suite && (admits_any || ours.streams == theirs.streams)
+        };
+        other.receiving.get(id) == Some(key) && is_admitted(&other.leases[id])
     }
 }
 
@@ -180,10 +190,12 @@ impl Network {
                 } => self.transmit(side, to, message, &trailer),
                 Action::PeerTakesEcn(takes) => end.sends_ecn = takes,
                 Action::PathLimit(limit) => end.path_limit = limit,
-                Action::ReceiveUnder { key_id, key, .. } => {
+                Action::ReceiveUnder { key_id, key, lease } => {
+                    end.leases.insert(key_id, lease);
                     assert!(end.receiving.insert(key_id, key).is_none())
                 }
-                Action::SendUnder { key_id, key, .. } => {
+                Action::SendUnder { key_id, key, lease } => {
+                    end.send_lease = Some(lease);
                     assert!(
                         !end.send_keys.contains(&key)
                             && !end.receiving.values().any(|other| *other == key)
