@@ -69,6 +69,7 @@ named! {
         XForro14Poly1305 = "xforro14-poly1305",
         AsconAead128 = "ascon-aead128",
         Ascon128V12 = "ascon128-v12",
+        Aegis128L = "aegis-128l",
     }
 }
 
@@ -130,7 +131,7 @@ impl Aead {
             Self::ChaCha20Poly1305 => Some(Stream::ChaCha20),
             Self::XChaCha20Poly1305 => Some(Stream::XChaCha20),
             Self::XForro14Poly1305 => Some(Stream::XForro14),
-            Self::AsconAead128 | Self::Ascon128V12 => None,
+            Self::AsconAead128 | Self::Ascon128V12 | Self::Aegis128L => None,
         }
     }
 

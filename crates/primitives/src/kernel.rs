@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::batch::{Direction, aead, ascon, poly1305, sha256, stream};
+use crate::batch::{Direction, aead, aegis, ascon, poly1305, sha256, stream};
 use crate::isa::{Isa, Level, with_isa};
 use crate::rounds::ascon::Mode;
 use crate::{Aead, AeadJob, Hash, HashJob, HmacKey, Key, Stream, StreamJob, TAG_LEN};
@@ -70,12 +70,15 @@ impl Kernel {
     }
 
     /// Checks each job's tag, and decrypts the data of those that are authentic. The others keep
-    /// their ciphertext or, with Ascon, are erased.
+    /// their ciphertext or, with Ascon and AEGIS, are erased.
     pub fn open(self, algorithm: Aead, jobs: &mut [AeadJob<'_>]) {
         self.aead(algorithm, Direction::Open, jobs);
     }
 
     fn aead(self, algorithm: Aead, direction: Direction, jobs: &mut [AeadJob<'_>]) {
+        if algorithm == Aead::Aegis128L {
+            return aegis::run::<crate::isa::scalar::Block>(direction, jobs);
+        }
         with_isa!(self.0, I => match algorithm.stream() {
             Some(cipher) => aead::run::<I>(cipher, direction, jobs),
             None => ascon::aead::<I>(algorithm == Aead::Ascon128V12, direction, jobs),

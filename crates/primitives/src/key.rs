@@ -14,7 +14,7 @@ pub(crate) fn wipe<T: Copy>(secrets: &mut [T], zero: T) {
     zeroize::optimization_barrier(secrets);
 }
 
-/// A cipher key. Ascon reads the first 16 bytes.
+/// A cipher key. Ascon and AEGIS read the first 16 bytes.
 #[derive(Clone)]
 pub struct Key([u8; 32]);
 

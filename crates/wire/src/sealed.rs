@@ -27,7 +27,7 @@ pub const COUNTER: Range<usize> = 34..38;
 pub const TAG: Range<usize> = 38..54;
 /// The AEAD's associated data.
 pub const ASSOCIATED_DATA: Range<usize> = VERSION_AND_SUITE..LENGTH.end;
-/// Ascon's nonce; see [`Header::nonce`] for the other suites'.
+/// The nonce of Ascon and AEGIS; see [`Header::nonce`] for the other suites'.
 pub const NONCE: Range<usize> = STREAM_ID.start..COUNTER.end;
 /// The bytes before the ciphertext, the outer Ethernet header included.
 pub const HEADER_LEN: usize = TAG.end;
@@ -41,6 +41,7 @@ const SUITES: &[Aead] = &[
     Aead::XForro14Poly1305,
     Aead::AsconAead128,
     Aead::Ascon128V12,
+    Aead::Aegis128L,
 ];
 
 /// A suite's number on the wire.

@@ -26,6 +26,7 @@ pub enum Function {
         destination: Address,
     },
     /// Opens it with one of these keys, of which each suite may have two with different ids.
+    /// Keys of a suite that XDP lacks are passed over, unless there are no others.
     Open(Vec<SealKey>),
     /// Encrypts its payload, without authentication.
     Encrypt(CipherKey),
@@ -145,7 +146,10 @@ impl Function {
 fn install_open_keys(maps: &mut Maps, keys: &[SealKey]) -> Result<(), Error> {
     let mut installed: Vec<&SealKey> = Vec::new();
     let mut sets = 1;
-    for key in keys {
+    // A caller may give a secret's keys for every suite, of which only some run here.
+    let is_usable = |key: &SealKey| keys::has_suite(key.suite);
+    let refuses = !keys.iter().any(is_usable);
+    for key in keys.iter().filter(|key| refuses || is_usable(key)) {
         let mut earlier = installed.iter().filter(|other| other.suite == key.suite);
         let set = earlier.clone().count() as u32;
         match earlier.find(|other| other.id == key.id) {

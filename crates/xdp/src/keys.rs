@@ -28,8 +28,17 @@ pub(crate) fn aead(algorithm: Aead, secret: &Secret, id: u16) -> Result<Entry, E
         (_, Some(cipher)) => stream(cipher, secret, id),
         (Aead::AsconAead128, _) => Ok(keyed(Kind::AsconAead128, secret, id)),
         (Aead::Ascon128V12, _) => Ok(keyed(Kind::AsconAeadV12, secret, id)),
+        (Aead::Aegis128L, _) => Err(Error::Invalid(format!(
+            "XDP cannot run {algorithm}: BPF has no AES instructions, and lookup tables would leak \
+             the key through their timing. Use chacha20-poly1305 there, or this suite on the CPU"
+        ))),
         _ => Err(unsupported(algorithm.name())),
     }
+}
+
+/// Whether the programs can seal and open with `suite`.
+pub(crate) fn has_suite(suite: Aead) -> bool {
+    aead(suite, &Secret::new([0; 32]), 0).is_ok()
 }
 
 pub(crate) fn digest(function: &DigestFunction) -> Result<Entry, Error> {

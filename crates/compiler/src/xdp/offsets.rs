@@ -23,7 +23,8 @@ pub(super) fn header() -> String {
     let op = |op| (op as u8).define(&format!("ATTEST_OP_{op:?}").to_uppercase());
     [
         define!(ethernet: DESTINATION, SOURCE, ETHERTYPE, HEADER_LEN, LINK_TYPE),
-        Aead::ALL.len().define("SEALED_SUITES"),
+        // The suites up to this number run in XDP. AEGIS, the next, needs AES instructions.
+        sealed::suite_number(Aead::Ascon128V12).define("SEALED_SUITES"),
         define!(sealed: ETHERTYPE, VERSION, VERSION_AND_SUITE, KEY_ID, LINK_TYPE, LENGTH,
             STREAM_ID, COUNTER, TAG, ASSOCIATED_DATA, NONCE, HEADER_LEN),
         Stream::ALL.len().define("CIPHER_ALGORITHMS"),

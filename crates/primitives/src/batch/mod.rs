@@ -1,8 +1,8 @@
 //! Spreads batches of packets over vector lanes, for any instruction set.
 //!
 //! The blocks of a stream cipher are independent, so any lane takes any block. The blocks of
-//! Poly1305, Ascon and SHA-256 depend on each other, so there a lane takes a whole packet: the
-//! packets are sorted by length and run in lockstep, a vector at a time. That keeps set-up and
+//! Poly1305, Ascon, AEGIS and SHA-256 depend on each other, so there a lane takes a whole packet:
+//! the packets are sorted by length and run in lockstep, a vector at a time. That keeps set-up and
 //! finishing in vector form too, which refilling single lanes would not.
 //!
 //! Code that touches vectors runs inside [`enable`](lanes::Enable::enable) and must be
@@ -12,6 +12,7 @@
 #![allow(clippy::needless_range_loop, clippy::redundant_closure)]
 
 pub mod aead;
+pub mod aegis;
 pub mod ascon;
 pub mod field;
 pub mod lanes;

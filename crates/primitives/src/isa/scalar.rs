@@ -101,3 +101,15 @@ impl Multiply52 for u64 {
         ]
     }
 }
+
+/// AES rounds from the `aes` crate, which take constant time on any CPU.
+pub struct Block;
+
+impl crate::batch::aegis::Rounds for Block {
+    fn rounds(blocks: [u128; 8], keys: [u128; 8]) -> [u128; 8] {
+        let convert = |rows: [u128; 8]| rows.map(|row| aes::Block::from(row.to_le_bytes())).into();
+        let mut blocks = convert(blocks);
+        aes::hazmat::cipher_round_par(&mut blocks, &convert(keys));
+        blocks.0.map(|block| u128::from_le_bytes(block.0))
+    }
+}

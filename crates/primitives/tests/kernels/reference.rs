@@ -1,5 +1,7 @@
 //! The modes as their specifications give them: one message, a byte at a time, nothing clever.
+//! For AEGIS and Poly1305 the reference is another project's crate.
 
+use aegis::aegis128l::Aegis128L;
 use planecrypt_primitives::rounds::ascon::{Mode, permute};
 use planecrypt_primitives::{Aead, Stream};
 use poly1305::universal_hash::KeyInit;
@@ -71,6 +73,12 @@ pub fn xor(cipher: Stream, key: &[u8], nonce: &[u8], counter: u64, data: &[u8]) 
 
 /// The ciphertext, then the tag.
 pub fn seal(aead: Aead, key: &[u8], nonce: &[u8], ad: &[u8], data: &[u8]) -> Vec<u8> {
+    if aead == Aead::Aegis128L {
+        let peer = Aegis128L::<16>::new(key.try_into().unwrap(), nonce.try_into().unwrap());
+        let mut sealed = data.to_vec();
+        let tag = peer.encrypt_in_place(&mut sealed, ad);
+        return [&sealed[..], &tag].concat();
+    }
     let Some(cipher) = aead.stream() else {
         let mode = if aead == Aead::Ascon128V12 {
             Mode::AEAD_V12

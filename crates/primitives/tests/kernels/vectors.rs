@@ -140,6 +140,7 @@ fn aead_files() {
     for aead in [
         Aead::AsconAead128,
         Aead::Ascon128V12,
+        Aead::Aegis128L,
         Aead::XForro14Poly1305,
     ] {
         for record in vectors(aead.name()) {

@@ -63,7 +63,7 @@ impl SealSwitch {
     /// Opens a sealed frame, and admits its sender to the switch if it is authentic.
     pub fn open(&mut self, frame: &[u8]) -> Result<Verdict, Error> {
         let header = match Header::parse(frame) {
-            Ok(header) if header.suite.stream().is_none() => header,
+            Ok(header) if matches!(header.suite, Aead::AsconAead128 | Aead::Ascon128V12) => header,
             Ok(_) | Err(ParseError::UnknownSuite) => return Ok(Err(DropReason::UnknownSuite)),
             Err(ParseError::Truncated) => return Ok(Err(DropReason::Truncated)),
             Err(ParseError::UnknownVersion) => return Ok(Err(DropReason::UnknownVersion)),

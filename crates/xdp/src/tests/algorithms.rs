@@ -1,7 +1,7 @@
 //! `calc` against the CPU's kernels.
 
 use planecrypt_primitives::{
-    Aead, AeadJob, Algorithm, Hash, HashJob, HmacKey, Kernel, Stream, StreamJob,
+    AeadJob, Algorithm, Hash, HashJob, HmacKey, Kernel, Stream, StreamJob,
 };
 use planecrypt_testkit::{bytes, rng};
 
@@ -54,7 +54,7 @@ fn aeads_match_the_cpu_and_refuse_a_wrong_tag() {
         return;
     };
     let mut rng = rng(2);
-    for (&aead, len) in Aead::ALL
+    for (&aead, len) in super::sealing::all_suites()
         .iter()
         .flat_map(|aead| lengths().map(move |len| (aead, len)))
     {

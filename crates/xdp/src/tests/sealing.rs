@@ -14,6 +14,11 @@ use crate::{Function, Verdict, keys, windows};
 
 pub const SUITES: [Aead; 2] = [Aead::ChaCha20Poly1305, Aead::AsconAead128];
 
+pub fn all_suites() -> Vec<Aead> {
+    let suites = Aead::ALL.iter().copied();
+    suites.filter(|&suite| suite != Aead::Aegis128L).collect()
+}
+
 pub fn key(suite: Aead) -> SealKey {
     secret().seal_key(suite, Direction::Forward)
 }
@@ -81,7 +86,21 @@ fn cross_sealed(suites: &[Aead], mtu: usize) {
 
 #[test]
 fn sealed_frames_cross_over_at_every_length() {
-    cross_sealed(Aead::ALL, 1500);
+    cross_sealed(&all_suites(), 1500);
+}
+
+#[test]
+fn aegis_is_refused_with_the_reason_and_its_frames_are_counted() {
+    let Some(mut program) = load(&open()) else {
+        return;
+    };
+    let suite = Aead::Aegis128L;
+    let sealed = seal_on_cpu(key(suite), &frames([70]));
+    assert_eq!(program.run(&sealed[0]).unwrap(), dropped("unknown_suite"));
+    for function in [seal(suite), Function::Open(vec![key(suite)])] {
+        let error = crate::Program::load(&function).err().unwrap().to_string();
+        assert!(error.contains("BPF has no AES instructions"), "{error}");
+    }
 }
 
 #[test]
@@ -126,11 +145,14 @@ fn a_damaged_sealed_frame_is_dropped_as_on_the_cpu_and_changes_nothing() {
     let opener = Opener::for_secret(Kernel::best(), &secret(), Direction::Forward);
     let plain = frames([70]);
     let mut given = 0;
-    for (streams, &suite) in Aead::ALL.iter().enumerate() {
+    for (streams, &suite) in all_suites().iter().enumerate() {
         let good = seal_on_cpu(key(suite), &plain).remove(0);
         // The tag does not cover the outer addresses.
         for frame in damaged(&good).filter(|frame| frame[..12] == good[..12]) {
-            let reason = on_cpu(&frame, |it| opener.open(it)).unwrap_err();
+            let mut reason = on_cpu(&frame, |it| opener.open(it)).unwrap_err();
+            if sealed::Header::parse(&frame).is_ok_and(|it| it.suite == Aead::Aegis128L) {
+                reason = planecrypt_engine::DropReason::UnknownSuite;
+            }
             assert_eq!(program.execute(&frame).unwrap().1, frame);
             assert_eq!(program.run(&frame).unwrap(), dropped(reason));
             given += 2;
