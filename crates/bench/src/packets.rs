@@ -129,6 +129,11 @@ impl Packets {
         self.lengths.len()
     }
 
+    /// Each packet's length.
+    pub fn lengths(&self) -> &[usize] {
+        &self.lengths
+    }
+
     /// The packets in order.
     #[inline]
     pub fn iter_mut(&mut self) -> impl Iterator<Item = Packet<'_>> {

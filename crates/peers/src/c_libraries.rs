@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_char};
 
 use planecrypt_bench::{AD, Contender, KEY};
 
-use crate::{Entry, OPEN, SEAL, SHA256, each};
+use crate::{AEGIS_OPEN, AEGIS_SEAL, Entry, OPEN, SEAL, SHA256, each};
 
 type Start = unsafe extern "C" fn(*const u8) -> *const c_char;
 type Call = unsafe extern "C" fn(*const u8, *const u8, *mut u8, usize, *mut u8) -> bool;
@@ -85,14 +85,11 @@ pub fn ipsec_mb() -> Result<Vec<Entry>, &'static str> {
     Ok(vec![
         Entry::peer(SEAL, sealer()),
         Entry::peer(OPEN, contender!(name, ipsec_mb_chacha_open).after(sealer())),
-        Entry {
-            same_function: false,
-            ..Entry::peer(SEAL, gcm_sealer())
-        },
-        Entry {
-            same_function: false,
-            ..Entry::peer(OPEN, contender!(gcm, ipsec_mb_gcm_open).after(gcm_sealer()))
-        },
+        Entry::gcm(AEGIS_SEAL, gcm_sealer()),
+        Entry::gcm(
+            AEGIS_OPEN,
+            contender!(gcm, ipsec_mb_gcm_open).after(gcm_sealer()),
+        ),
     ])
 }
 

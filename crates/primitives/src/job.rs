@@ -114,9 +114,9 @@ impl<'a> AeadJob<'a> {
     #[inline]
     pub(crate) fn check(&mut self, computed: u128) {
         let difference = u128::from_le_bytes(self.tag) ^ computed;
-        self.authentic = (difference as u64 | (difference >> 64) as u64)
-            .ct_eq(&0)
-            .into();
+        // The barrier keeps the halves from being compared one after the other. That of `subtle`
+        // is a call, around which a kernel would have to save all its vectors.
+        self.authentic = core::hint::black_box(difference as u64 | (difference >> 64) as u64) == 0;
     }
 }
 

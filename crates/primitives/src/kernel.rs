@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::batch::{Direction, aead, aegis, ascon, poly1305, sha256, stream};
-use crate::isa::{Isa, Level, with_isa};
+use crate::isa::{Isa, Level, with_aes, with_isa};
 use crate::rounds::ascon::Mode;
 use crate::{Aead, AeadJob, Hash, HashJob, HmacKey, Key, Stream, StreamJob, TAG_LEN};
 
@@ -29,10 +29,12 @@ impl Kernel {
             .unwrap_or(Self::SCALAR)
     }
 
-    /// The fastest kernel whose [`name`](Self::name) is `name`, if this CPU has one.
+    /// The fastest kernel whose [`name`](Self::name) or full name is `name`, if this CPU has one.
     pub fn named(name: &str) -> Option<Self> {
         let available = Self::variants().filter_map(|(_, kernel)| kernel);
-        available.filter(|kernel| kernel.name() == name).last()
+        available
+            .filter(|kernel| kernel.name() == name || kernel.0.name() == name)
+            .last()
     }
 
     /// Every kernel's full name, slowest first, with the kernel if this CPU can run it.
@@ -40,10 +42,15 @@ impl Kernel {
         Level::detect().map(|(name, level)| (name, level.map(Self)))
     }
 
-    /// `scalar`, `avx2` or `avx512`. The full name, which `Display` gives, adds any extension in
-    /// use, as in `avx2+sha`.
+    /// `scalar`, `aesni`, `avx2`, `avx512` or `neon`. The full name, which `Display` gives, adds
+    /// any extension that the kernel needs, as in `avx2+sha`.
     pub fn name(self) -> &'static str {
         self.0.name().split('+').next().unwrap_or_default()
+    }
+
+    /// Whether the kernel has AES instructions, without which AEGIS is slow.
+    pub fn has_aes(self) -> bool {
+        self.0.aes() != crate::isa::Aes::Portable
     }
 
     /// XORs each job's data with its key stream.
@@ -77,7 +84,7 @@ impl Kernel {
 
     fn aead(self, algorithm: Aead, direction: Direction, jobs: &mut [AeadJob<'_>]) {
         if algorithm == Aead::Aegis128L {
-            return aegis::run::<crate::isa::scalar::Block>(direction, jobs);
+            return with_aes!(self.0, U, N => aegis::run::<U, N>(direction, jobs));
         }
         with_isa!(self.0, I => match algorithm.stream() {
             Some(cipher) => aead::run::<I>(cipher, direction, jobs),

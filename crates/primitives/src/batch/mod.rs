@@ -3,7 +3,7 @@
 //! The blocks of a stream cipher are independent, so any lane takes any block. The blocks of
 //! Poly1305, Ascon, AEGIS and SHA-256 depend on each other, so there a lane takes a whole packet:
 //! the packets are sorted by length and run in lockstep, a vector at a time. That keeps set-up and
-//! finishing in vector form too, which refilling single lanes would not.
+//! finishing in vector form too. SHA-256 has little of either, so a lane that ends is refilled.
 //!
 //! Code that touches vectors runs inside [`enable`](lanes::Enable::enable) and must be
 //! inlined into it. Hence `#[inline(always)]`, and loops where iterator adaptors would read better.
@@ -14,6 +14,7 @@
 pub mod aead;
 pub mod aegis;
 pub mod ascon;
+pub mod blocks;
 pub mod field;
 pub mod lanes;
 mod order;

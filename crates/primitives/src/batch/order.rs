@@ -38,6 +38,22 @@ impl Order {
         (Group(many), Group(few))
     }
 
+    /// The indices of the jobs that fill whole vectors of `N` lanes, and those of the rest.
+    #[inline(always)]
+    pub fn whole_groups<const N: usize>(
+        &self,
+    ) -> (
+        impl Iterator<Item = [usize; N]>,
+        impl Iterator<Item = usize>,
+    ) {
+        let (groups, rest) = self.keys[..self.len].as_chunks();
+        let index = |key: u32| key as usize % CHUNK;
+        (
+            groups.iter().map(move |keys| keys.map(index)),
+            rest.iter().copied().map(index),
+        )
+    }
+
     #[inline]
     pub fn groups(&self, lanes: usize) -> impl Iterator<Item = Group<'_>> {
         self.keys[..self.len].chunks(lanes).map(Group)

@@ -1,10 +1,10 @@
-//! SHA-256 and HMAC: each lane takes one packet.
+//! SHA-256 and HMAC: each lane takes one packet, and when that ends the next.
 
 use super::lanes::{Enable, Lanes32};
 use super::order::{Group, Order};
 use super::{CHUNK, partial};
 use crate::isa::Isa;
-use crate::rounds::sha256::{INITIAL, compress};
+use crate::rounds::sha256::{INITIAL, ROUND_CONSTANTS, compress, extend, round, sixteen_steps};
 use crate::{DIGEST_LEN, HashJob, HmacKey};
 
 /// The most lanes of any [`Hashers`].
@@ -15,7 +15,8 @@ pub trait Hashers: Enable {
     const LANES: usize;
 
     fn new() -> Self;
-    fn start<'a>(&mut self, state: impl Fn(usize) -> &'a [u32; 8]);
+    /// Sets the state of each lane whose bit is set in `lanes`.
+    fn start<'a>(&mut self, lanes: u32, state: impl Fn(usize) -> &'a [u32; 8]);
     fn compress<'a>(&mut self, block: impl Fn(usize) -> &'a [u8; 64]);
     /// Absorbs the same block in every lane. It is public, and often the same as the last time.
     #[inline(always)]
@@ -27,7 +28,11 @@ pub trait Hashers: Enable {
 }
 
 /// Hash states in the lanes of ordinary vectors.
-pub struct Transposed<V>([V; 8]);
+pub struct Transposed<V> {
+    state: [V; 8],
+    /// The last block of padding, and what it adds in each round.
+    padding: Option<([u8; 64], [u32; 64])>,
+}
 
 impl<V: Enable> Enable for Transposed<V> {
     #[inline(always)]
@@ -41,11 +46,14 @@ impl<V: Lanes32> Hashers for Transposed<V> {
 
     #[inline(always)]
     fn new() -> Self {
-        Self([V::splat(0); 8])
+        Self {
+            state: [V::splat(0); 8],
+            padding: None,
+        }
     }
 
     #[inline(always)]
-    fn start<'a>(&mut self, state: impl Fn(usize) -> &'a [u32; 8]) {
+    fn start<'a>(&mut self, lanes: u32, state: impl Fn(usize) -> &'a [u32; 8]) {
         let row = |words: &[u32]| {
             words
                 .iter()
@@ -53,23 +61,48 @@ impl<V: Lanes32> Hashers for Transposed<V> {
         };
         let [a, b, c, d] = Lanes32::from_rows(|lane| row(&state(lane)[..4]));
         let [e, f, g, h] = Lanes32::from_rows(|lane| row(&state(lane)[4..]));
-        self.0 = [a, b, c, d, e, f, g, h];
+        let masks: [u32; MAX_LANES] =
+            core::array::from_fn(|lane| (lanes >> lane & 1).wrapping_neg());
+        let mask = V::load(&masks);
+        for (old, new) in self.state.iter_mut().zip([a, b, c, d, e, f, g, h]) {
+            *old = old.xor(mask.and(old.xor(new)));
+        }
     }
 
     #[inline(always)]
     fn compress<'a>(&mut self, block: impl Fn(usize) -> &'a [u8; 64]) {
+        let mut blocks = [&[0; 64]; MAX_LANES];
+        for lane in 0..V::LANES {
+            blocks[lane] = block(lane);
+        }
         let mut window = [V::splat(0); 16];
         for (index, words) in window.as_chunks_mut().0.iter_mut().enumerate() {
-            *words = swapped(Lanes32::from_rows(|lane| {
-                partial::load(block(lane), 16 * index)
-            }));
+            *words = swapped(Lanes32::from_rows(
+                #[inline(always)]
+                |lane| partial::load(blocks[lane], 16 * index),
+            ));
         }
-        compress(&mut self.0, window);
+        compress(&mut self.state, window);
+    }
+
+    #[inline(always)]
+    fn compress_padding(&mut self, block: &[u8; 64]) {
+        self.padding.take_if(|(last, _)| last != block);
+        let (_, inputs) = self
+            .padding
+            .get_or_insert_with(|| (*block, round_inputs(block)));
+        let mut working = self.state;
+        for inputs in inputs.as_chunks::<16>().0 {
+            sixteen_steps!(step => { round(&mut working, V::splat(inputs[step])) });
+        }
+        for index in 0..8 {
+            self.state[index] = self.state[index].add(working[index]);
+        }
     }
 
     #[inline(always)]
     fn digests(&self, mut half: impl FnMut(usize, usize, u128)) {
-        for (index, words) in self.0.as_chunks().0.iter().enumerate() {
+        for (index, words) in self.state.as_chunks().0.iter().enumerate() {
             Lanes32::to_rows(swapped(*words), |lane, row| half(lane, index, row));
         }
     }
@@ -85,50 +118,77 @@ fn swapped<V: Lanes32>([a, b, c, d]: [V; 4]) -> [V; 4] {
     ]
 }
 
-/// One lane's message: its whole blocks where they lie, and a padded copy of the rest.
+/// A block's schedule, with the round constants added.
+#[inline(never)]
+fn round_inputs(block: &[u8; 64]) -> [u32; 64] {
+    let mut window = core::array::from_fn(|at| u32::from_be_bytes(block.as_chunks().0[at]));
+    let mut inputs = ROUND_CONSTANTS;
+    for (turn, inputs) in inputs.as_chunks_mut::<16>().0.iter_mut().enumerate() {
+        sixteen_steps!(step => {
+            if turn > 0 {
+                extend(&mut window, 16 + step);
+            }
+            inputs[step] = inputs[step].wrapping_add(window[step]);
+        });
+    }
+    inputs
+}
+
+/// A padded copy of the bytes after a message's whole blocks.
+type Tail = [[u8; 64]; 2];
+
+/// One lane's message. The steps count the blocks that the vector has absorbed.
 #[derive(Clone, Copy)]
 struct Message<'a> {
+    job: usize,
     whole: &'a [[u8; 64]],
-    tail: &'a [[u8; 64]; 2],
     len: usize,
-    blocks: usize,
+    first_step: usize,
+    end_step: usize,
 }
 
 impl<'a> Message<'a> {
-    const EMPTY: Self = Self {
+    /// What a lane without a job works on.
+    const IDLE: Self = Self {
+        job: CHUNK,
         whole: &[],
-        tail: &[[0; 64]; 2],
         len: 0,
-        blocks: 0,
+        first_step: 0,
+        end_step: usize::MAX,
     };
 
     #[inline(always)]
-    fn new(input: &Input<'a>, tail: &'a mut [[u8; 64]; 2]) -> Self {
+    fn new(job: usize, input: &Input<'a>, first_step: usize, tail: &mut Tail) -> Self {
         let (whole, rest) = input.data.as_chunks();
         let (full, part) = rest.as_chunks();
         *tail = [[0; 64]; 2];
         let rows = tail.as_flattened_mut().as_chunks_mut().0;
-        for (row, full) in rows.iter_mut().zip(full) {
-            *row = *full;
+        for index in 0..3 {
+            if let Some(row) = full.get(index) {
+                rows[index] = *row;
+            }
         }
-        rows[full.len()] = (partial::load(part, 0) | 0x80 << (8 * part.len())).to_le_bytes();
+        let marker = partial::load(&END_MARKER, 15 - part.len());
+        rows[full.len()] = (partial::load(part, 0) | marker).to_le_bytes();
         let extra = usize::from(rest.len() >= 56);
         let len = input.before + input.data.len();
         tail[extra][56..].copy_from_slice(&(8 * len as u64).to_be_bytes());
         Self {
+            job,
             whole,
-            tail,
             len,
-            blocks: whole.len() + 1 + extra,
+            first_step,
+            end_step: first_step + whole.len() + 1 + extra,
         }
     }
 
-    /// Block number `index`; past the end, any block.
+    /// The block to absorb at `step`; past the end, any block.
     #[inline(always)]
-    fn block(&self, index: usize) -> &[u8; 64] {
+    fn block<'b>(&'b self, step: usize, tail: &'b Tail) -> &'b [u8; 64] {
+        let index = step - self.first_step;
         self.whole
             .get(index)
-            .unwrap_or(&self.tail[index.wrapping_sub(self.whole.len()) % 2])
+            .unwrap_or(&tail[index.wrapping_sub(self.whole.len()) % 2])
     }
 
     /// Whether the last block holds no data, and so depends on the length alone.
@@ -137,6 +197,13 @@ impl<'a> Message<'a> {
         !(1..56).contains(&(self.len % 64))
     }
 }
+
+/// The byte that follows a message, with fifteen zeros on each side.
+const END_MARKER: [u8; 31] = {
+    let mut bytes = [0; 31];
+    bytes[15] = 0x80;
+    bytes
+};
 
 /// What a job's hash is of.
 struct Input<'a> {
@@ -197,56 +264,85 @@ fn run_groups<H: Hashers, J>(
     H::enable(
         #[inline(always)]
         move || {
-            let mut hashers = H::new();
-            let mut tails = [[[0; 64]; 2]; MAX_LANES];
-            let mut digests = [[[0; 16]; 2]; MAX_LANES];
-            for group in all.split(H::LANES) {
-                let mut messages = [Message::EMPTY; MAX_LANES];
-                let mut starts = [&INITIAL; MAX_LANES];
-                for (lane, tail) in tails[..H::LANES].iter_mut().enumerate() {
-                    let input = input(&jobs[group.job(lane)]);
-                    (starts[lane], messages[lane]) = (input.start, Message::new(&input, tail));
-                }
-                hashers.start(|lane| starts[lane]);
-                absorb(&mut hashers, &messages[..H::LANES], &mut digests);
-                for (lane, halves) in digests[..H::LANES].iter().enumerate() {
-                    digest(&mut jobs[group.job(lane)]).copy_from_slice(halves.as_flattened());
-                }
+            // The last place takes what idle lanes make.
+            let mut digests = [[[0; 16]; 2]; CHUNK + 1];
+            absorb::<H>(
+                all,
+                #[inline(always)]
+                |job| input(&jobs[job]),
+                &mut digests,
+            );
+            for place in 0..all.len() {
+                let job = all.job(place);
+                digest(&mut jobs[job]).copy_from_slice(digests[job].as_flattened());
             }
         },
     );
 }
 
+/// Hashes the jobs, longest first. Each turn runs until some lane's message ends.
 #[inline(always)]
-fn absorb<H: Hashers>(
-    hashers: &mut H,
-    messages: &[Message<'_>],
-    digests: &mut [[[u8; 16]; 2]; MAX_LANES],
+fn absorb<'a, H: Hashers>(
+    all: Group<'_>,
+    input: impl Fn(usize) -> Input<'a>,
+    digests: &mut [[[u8; 16]; 2]; CHUNK + 1],
 ) {
-    let (mut shortest, mut longest, mut same_padding) =
-        (usize::MAX, 0, messages[0].ends_in_padding());
-    for message in messages {
-        (shortest, longest) = (shortest.min(message.blocks), longest.max(message.blocks));
-        same_padding &= message.len == messages[0].len;
-    }
-    for index in 0..longest {
-        if same_padding && index + 1 == longest {
-            hashers.compress_padding(messages[0].block(index));
-        } else {
+    let mut hashers = H::new();
+    let mut messages = [Message::IDLE; MAX_LANES];
+    let mut starts = [&INITIAL; MAX_LANES];
+    let mut tails = [[[0; 64]; 2]; MAX_LANES];
+    let (mut taken, mut step, mut free) = (0, 0, (1_u32 << H::LANES) - 1);
+    loop {
+        let mut unfilled = free;
+        while unfilled != 0 {
+            let lane = unfilled.trailing_zeros() as usize % MAX_LANES;
+            unfilled &= unfilled - 1;
+            if taken < all.len() {
+                let job = all.job(taken);
+                let input = input(job);
+                messages[lane] = Message::new(job, &input, step, &mut tails[lane]);
+                starts[lane] = input.start;
+                taken += 1;
+            } else {
+                messages[lane] = Message::IDLE;
+            }
+        }
+        let mut end = usize::MAX;
+        for message in &messages[..H::LANES] {
+            end = end.min(message.end_step);
+        }
+        if end == usize::MAX {
+            return;
+        }
+        hashers.start(
+            free,
+            #[inline(always)]
+            |lane| starts[lane],
+        );
+
+        let (first, mut is_alike) = (&messages[0], true);
+        free = 0;
+        for (lane, message) in messages[..H::LANES].iter().enumerate() {
+            free |= u32::from(message.end_step == end) << lane;
+            is_alike &= (message.end_step == end) & (message.len == first.len);
+        }
+        let shares_padding = is_alike && first.ends_in_padding();
+        for step in step..end - usize::from(shares_padding) {
             hashers.compress(
                 #[inline(always)]
-                |lane| messages[lane].block(index),
+                |lane| messages[lane].block(step, &tails[lane]),
             );
         }
-        if index + 1 >= shortest {
-            hashers.digests(
-                #[inline(always)]
-                |lane, half, row| {
-                    if messages[lane].blocks == index + 1 {
-                        digests[lane][half] = row.to_le_bytes();
-                    }
-                },
-            );
+        if shares_padding {
+            hashers.compress_padding(first.block(end - 1, &tails[0]));
         }
+        step = end;
+        // What an unfinished lane stores here, it replaces when it ends.
+        hashers.digests(
+            #[inline(always)]
+            |lane, half, row| {
+                digests[messages[lane].job.min(CHUNK)][half] = row.to_le_bytes();
+            },
+        );
     }
 }

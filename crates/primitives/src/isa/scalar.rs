@@ -1,6 +1,7 @@
 //! Plain integers as vectors of one lane.
 
 use super::Isa;
+use crate::batch::blocks::{AesUnit, Blocks};
 use crate::batch::field::{Multiply52, Radix44};
 use crate::batch::lanes::{Enable, Lanes32, Lanes64, MAX_LANES_64};
 use crate::batch::sha256::Transposed;
@@ -102,11 +103,34 @@ impl Multiply52 for u64 {
     }
 }
 
-/// AES rounds from the `aes` crate, which take constant time on any CPU.
-pub struct Block;
+/// AES rounds from the `aes` crate, which is bitsliced where the CPU has no instruction for them.
+pub struct PortableAes;
 
-impl crate::batch::aegis::Rounds for Block {
-    fn rounds(blocks: [u128; 8], keys: [u128; 8]) -> [u128; 8] {
+impl Enable for PortableAes {
+    fn enable<R>(code: impl FnOnce() -> R) -> R {
+        code()
+    }
+}
+
+impl AesUnit<1> for PortableAes {
+    type Wide = u128;
+    type Single = u128;
+}
+
+impl Blocks<1> for u128 {
+    fn from_rows(row: impl Fn(usize) -> u128) -> Self {
+        row(0)
+    }
+    fn to_rows(self) -> [u128; 1] {
+        [self]
+    }
+    fn xor(self, other: Self) -> Self {
+        self ^ other
+    }
+    fn and(self, other: Self) -> Self {
+        self & other
+    }
+    fn rounds(blocks: [Self; 8], keys: [Self; 8]) -> [Self; 8] {
         let convert = |rows: [u128; 8]| rows.map(|row| aes::Block::from(row.to_le_bytes())).into();
         let mut blocks = convert(blocks);
         aes::hazmat::cipher_round_par(&mut blocks, &convert(keys));

@@ -5,7 +5,7 @@ use core::arch::x86_64::*;
 use super::x86::{SWAP_BYTES_32, from_row, intrinsics, to_row};
 use crate::batch::lanes::Enable;
 use crate::batch::sha256::Hashers;
-use crate::rounds::sha256::ROUND_CONSTANTS;
+use crate::rounds::sha256::{ROUND_CONSTANTS, sixteen_steps};
 
 const LANES: usize = 4;
 
@@ -84,12 +84,6 @@ intrinsics! {
     }
 }
 
-/// Repeats `$body` with `$step` from 0 to 15, as straight-line code.
-macro_rules! sixteen_steps {
-    ($step:ident => $body:block) => { sixteen_steps!($step => $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
-    ($step:ident => $body:block $($number:literal)+) => { $({ let $step: usize = $number; $body })+ };
-}
-
 /// Makes the inputs of some blocks side by side.
 #[inline(always)]
 fn schedule<const N: usize>(blocks: [&[u8; 64]; N], mut inputs: [&mut Inputs; N]) {
@@ -138,9 +132,11 @@ impl Hashers for ShaNi {
     }
 
     #[inline(always)]
-    fn start<'a>(&mut self, state: impl Fn(usize) -> &'a [u32; 8]) {
+    fn start<'a>(&mut self, lanes: u32, state: impl Fn(usize) -> &'a [u32; 8]) {
         for (lane, packed) in self.states.iter_mut().enumerate() {
-            *packed = pack(state(lane));
+            if lanes >> lane & 1 == 1 {
+                *packed = pack(state(lane));
+            }
         }
     }
 

@@ -2,18 +2,6 @@
 
 use core::arch::x86_64::__m128i;
 
-/// Defines methods whose bodies are intrinsics of the instruction set that the file is named for.
-macro_rules! intrinsics {
-    ($(fn $name:ident($($parameters:tt)*) $(-> $result:ty)? $body:block)*) => {$(
-        #[inline(always)]
-        fn $name($($parameters)*) $(-> $result)? {
-            // SAFETY: the CPU has the instructions, as the `isa` module explains. A pointer here
-            // comes from an array of the size that is read or written, and need not be aligned.
-            unsafe { $body }
-        }
-    )*};
-}
-
 /// Implements `Multiply32` in assembly. Left to itself the optimiser widens the multiplications to
 /// 64 bits, and regroups Poly1305's sums until they no longer fit the registers.
 macro_rules! multiply_32 {
@@ -88,7 +76,8 @@ macro_rules! multiply_32 {
     };
 }
 
-pub(super) use {intrinsics, multiply_32};
+pub(super) use super::intrinsics::intrinsics;
+pub(super) use multiply_32;
 
 #[inline(always)]
 pub fn from_row(row: u128) -> __m128i {

@@ -19,16 +19,30 @@ pub const ROUND_CONSTANTS: [u32; 64] = [
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2,
 ];
 
+/// Repeats `$body` with `$step` from 0 to 15, as straight-line code.
+macro_rules! sixteen_steps {
+    ($step:ident => $body:block) => { sixteen_steps!($step => $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
+    ($step:ident => $body:block $($number:literal)+) => { $({ let $step: usize = $number; $body })+ };
+}
+
+pub(crate) use sixteen_steps;
+
 /// Absorbs one block, given as big-endian words.
 #[inline(always)]
 pub fn compress<W: Word>(state: &mut [W; 8], mut window: [W; 16]) {
     let mut working = *state;
-    for (index, constant) in ROUND_CONSTANTS.into_iter().enumerate() {
-        if index >= 16 {
-            extend(&mut window, index);
-        }
-        let word = window[index % 16];
-        round(&mut working, word.add(word.constant(constant.into())));
+    // With sixteen rounds to a turn, each word of the window keeps its register.
+    let (first, later) = ROUND_CONSTANTS.split_at(16);
+    sixteen_steps!(step => {
+        let word = window[step];
+        round(&mut working, word.add(word.constant(first[step].into())));
+    });
+    for constants in later.as_chunks::<16>().0 {
+        sixteen_steps!(step => {
+            extend(&mut window, 16 + step);
+            let word = window[step];
+            round(&mut working, word.add(word.constant(constants[step].into())));
+        });
     }
     for index in 0..8 {
         state[index] = state[index].add(working[index]);

@@ -1,10 +1,10 @@
 //! Arithmetic modulo 2^130 - 5, one number in each lane.
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod radix26;
 mod radix44;
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub use self::radix26::{Multiply32, Radix26};
 pub use self::radix44::{Multiply52, Radix44};
 use super::lanes::{Enable, Lanes64};
