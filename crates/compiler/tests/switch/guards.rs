@@ -88,6 +88,25 @@ fn bad_frames_are_counted_by_reason() {
 }
 
 #[test]
+fn a_frame_that_ends_in_a_header_costs_at_most_a_nonce() {
+    each_program(&TOFINOS, |bench, key| {
+        let good = request(key, &[1; 16]);
+        for length in 14..HEADER_LEN - 4 {
+            bench.drops(FRONT, &good[..length], "truncated");
+        }
+        // As on Intel's model: the first Tofino takes one as soon as it has the form and the cipher.
+        let is_first = bench.program.spec.target == Target::Tofino;
+        let taken = bench.switch.read_register("count_low", 0, 0).unwrap();
+        assert_eq!(taken[0].to_u128(), Some(if is_first { 14 } else { 0 }));
+
+        let forged = circling(key, 1);
+        for length in 14..forged.len() {
+            assert_eq!(bench.process(FRONT, &forged[..length]).frames, []);
+        }
+    });
+}
+
+#[test]
 fn a_check_sequence_is_never_taken_for_payload() {
     each_program(Target::ALL, |bench, key| {
         for length in [16, 32, 48, 64, 80, 128] {

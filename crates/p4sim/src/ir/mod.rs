@@ -146,6 +146,8 @@ pub struct Crc {
 pub struct State {
     pub name: String,
     pub body: Vec<Stmt>,
+    /// The bytes that the body extracts.
+    pub bytes: usize,
     pub keys: Vec<Expr>,
     pub cases: Vec<(Case, Next)>,
 }

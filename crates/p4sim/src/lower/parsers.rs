@@ -52,8 +52,13 @@ impl Lowerer<'_> {
             cases.push((self.case(sets, &keys)?, *next));
         }
         let keys = keys.into_iter().flat_map(Scalar::exprs).collect();
+        let extracted = |stmt: &Stmt| match stmt {
+            Stmt::Read { bytes, consume, .. } if *consume => *bytes,
+            _ => 0,
+        };
         Ok(State {
             name: self.qualified(&state.name),
+            bytes: body.iter().map(extracted).sum(),
             body,
             keys,
             cases,

@@ -6,6 +6,9 @@ pub const FCS_BYTES: usize = 4;
 const SHORTEST: usize = 60;
 /// The bytes of headers that the first Tofino's deparser can emit.
 pub const DEPARSER_BYTES: usize = 480;
+/// The most that a parser takes in one step. Tofino 2 skips a step that the frame ends in, but the
+/// compiler makes all of a longer state's headers valid in its first.
+pub const PARSER_STEP: usize = 32;
 /// The bytes that the first Tofino's egress parser must take, its intrinsic metadata included, and
 /// the steps in which the compiler makes up for fewer (`parser_enforce_depth_req.cpp` in p4c).
 const EGRESS_DEPTH: usize = 65;

@@ -99,12 +99,11 @@ fn tofino_drops_a_short_frame_unless_ingress_reads_the_error() {
     );
     assert_eq!(forward(&mut PLAIN.v1model(), short), short);
 
-    let apply = "if (prsr.parser_err == PARSER_ERROR_PARTIAL_HDR && !hdr.h.isValid()) { tm.ucast_egress_port = 2; }";
-    let outcome = Parts { apply, ..PLAIN }.tofino().process(0, short).unwrap();
-    assert_eq!(
-        (outcome.frames[0].port, &outcome.frames[0].bytes[..]),
-        (2, short)
-    );
+    let apply = "if (prsr.parser_err == PARSER_ERROR_PARTIAL_HDR) { tm.ucast_egress_port = 2; }";
+    for architecture in ["tna", "t2na"] {
+        let mut switch = Parts { apply, ..PLAIN }.load(architecture).unwrap();
+        assert_eq!(switch.process(0, short).unwrap().frames[0].port, 2);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The check sequence, padding, and the limits of a Tofino's egress parser and deparser.
 
-use planecrypt_p4sim::{DropReason, Options, Program, Switch};
+use planecrypt_p4sim::{DropReason, Options, Program, Switch, Undefined};
 
 use crate::programs::{NO_MINIMUM_DEPTH, PLAIN, Parts, bytes, forward, frame};
 
@@ -19,6 +19,65 @@ fn the_parser_reads_the_check_sequence_as_data() {
             [DropReason::ParserError]
         );
     }
+}
+
+/// A switch whose first state extracts `h`, a header of `bytes` and then `last`. A frame that is too
+/// short for them leaves by a port that has a bit for each one that is valid.
+fn reporting_validity(architecture: &str, bytes: usize) -> Switch {
+    let globals = format!("header middle_t {{ bit<{}> v; }}", 8 * bytes);
+    let parts = Parts {
+        globals: &globals,
+        headers: "middle_t middle; byte_t last; byte_t later;",
+        parser: "state first {
+                     pkt.extract(hdr.h); pkt.extract(hdr.middle); pkt.extract(hdr.last);
+                     transition select(hdr.h.c) { 1: accept; default: second; }
+                 }
+                 state second { pkt.extract(hdr.later); transition accept; }",
+        apply: "if (prsr.parser_err == PARSER_ERROR_PARTIAL_HDR) {
+                    tm.ucast_egress_port = 16;
+                    tm.ucast_egress_port[0:0] = (bit<1>) hdr.h.isValid();
+                    tm.ucast_egress_port[1:1] = (bit<1>) hdr.middle.isValid();
+                    tm.ucast_egress_port[2:2] = (bit<1>) hdr.last.isValid();
+                    tm.ucast_egress_port[3:3] = (bit<1>) hdr.later.isValid();
+                }
+                tm.bypass_egress = 1;",
+        ..PLAIN
+    };
+    parts.load(architecture).unwrap()
+}
+
+#[test]
+fn the_headers_of_the_state_that_a_frame_ends_in_may_be_valid() {
+    let (all, none) = (0b10111, 0b10000);
+    // With its check sequence, a frame of 28 B fills a parser's step.
+    for (architecture, middle, length, port) in [
+        ("tna", 10, 1, all),
+        ("tna", 10, 12, all),
+        ("t2na", 10, 1, none),
+        ("t2na", 10, 12, none),
+        ("t2na", 40, 27, none),
+        ("t2na", 40, 28, all),
+    ] {
+        let outcome = reporting_validity(architecture, middle).process(0, &vec![0; length]);
+        let left = &outcome.unwrap().frames[0];
+        assert_eq!(left.port, port, "{architecture}, {length} B");
+    }
+}
+
+#[test]
+fn a_header_that_is_cut_short_leaves_whole_with_the_check_sequence_in_it() {
+    let mut switch = reporting_validity("tna", 10);
+    let known = bytes("313233343536 61d37209");
+    assert_eq!(
+        forward(&mut switch, b"123456"),
+        [&known[..], &[0; 7]].concat()
+    );
+    switch.set_undefined(Undefined::Junk);
+    let left = forward(&mut switch, b"123456");
+    assert!(left[..10] == known && left[10..] != [0; 7]);
+    // Tofino 2 has taken none of it.
+    let mut switch = reporting_validity("t2na", 10);
+    assert_eq!(forward(&mut switch, b"123456"), b"123456");
 }
 
 #[test]

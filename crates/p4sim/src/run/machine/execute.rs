@@ -7,8 +7,10 @@ use crate::error::Pos;
 use crate::ir::{self, Case, Cell, Expr, Next, Piece, Slot, Stmt, errors};
 use crate::run::bits::{self, Writer};
 use crate::run::entries::matches;
-use crate::run::{self, State, hash};
-use crate::{Count, Digest, Event, Undefined, Value, limits};
+use crate::run::{self, State, hash, wire};
+use crate::{Count, Digest, Event, Target, Undefined, Value, limits};
+
+const TOO_SHORT: Stop = Stop::Reject(errors::PACKET_TOO_SHORT as u32);
 
 fn fault<T>(pos: Pos, message: String) -> Result<T, Stop> {
     Err(Stop::Fault(pos.flaw(message)))
@@ -94,6 +96,10 @@ impl Machine<'_> {
                 bytes,
                 consume,
             } => {
+                if *consume && *bytes > self.left() && self.program.target != Target::V1model {
+                    self.read_what_is_left(*slot, widths);
+                    return Ok(());
+                }
                 self.expect_input(*bytes as u128)?;
                 let mut at = self.parsed * 8;
                 for (slot, width) in self.state.slots[*slot..].iter_mut().zip(widths) {
@@ -163,12 +169,26 @@ impl Machine<'_> {
     }
 
     fn expect_input(&self, bytes: u128) -> Flow {
-        let enough = bytes <= (self.input.len() - self.parsed) as u128;
-        if enough {
+        if bytes <= self.left() as u128 {
             Ok(())
         } else {
-            Err(Stop::Reject(errors::PACKET_TOO_SHORT as u32))
+            Err(TOO_SHORT)
         }
+    }
+
+    /// A Tofino finishes the state in which the frame ends. What it lacks stays undefined.
+    fn read_what_is_left(&mut self, slot: Slot, widths: &[u32]) {
+        let (mut at, end) = (self.parsed * 8, self.input.len() * 8);
+        for (slot, width) in self.state.slots[slot..].iter_mut().zip(widths) {
+            let found = (end - at).min(*width as usize) as u32;
+            if found == 0 {
+                break;
+            }
+            let lacking = width - found;
+            *slot = bits::read(&self.input, at, found) << lacking | *slot & !(u128::MAX << lacking);
+            at += found as usize;
+        }
+        (self.parsed, self.has_run_out) = (self.input.len(), true);
     }
 
     fn bytes(&self, pieces: &[Piece]) -> Vec<u8> {
@@ -248,7 +268,13 @@ impl Machine<'_> {
             }
             let state = &states[at];
             self.note(|| Event::State(state.name.clone()));
+            if self.program.target == Target::Tofino2 {
+                self.expect_input(state.bytes.min(wire::PARSER_STEP) as u128)?;
+            }
             self.block(&state.body)?;
+            if self.has_run_out {
+                return Err(TOO_SHORT);
+            }
             self.load_key(&state.keys);
             let chosen = state.cases.iter().find(|(case, _)| match case {
                 Case::Patterns(patterns) => matches(patterns, &self.key),

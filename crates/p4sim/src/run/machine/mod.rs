@@ -34,6 +34,8 @@ pub struct Machine<'a> {
     input: Vec<u8>,
     /// The bytes of `input` that the parser has taken.
     parsed: usize,
+    /// Whether it has extracted a header that the input ends in.
+    has_run_out: bool,
     output: Writer,
     key: Vec<u128>,
     depth: usize,
@@ -52,6 +54,7 @@ impl<'a> Machine<'a> {
             resubmit: None,
             input: Vec::new(),
             parsed: 0,
+            has_run_out: false,
             output: Writer::default(),
             key: Vec::new(),
             depth: 0,
@@ -115,6 +118,7 @@ impl<'a> Machine<'a> {
         self.input.extend_from_slice(prefix);
         self.input.extend_from_slice(frame);
         (self.parsed, self.states, self.calls) = (0, 0, 0);
+        self.has_run_out = false;
         match self.block(parser) {
             Err(Stop::Fault(flaw)) => Err(flaw.locate(&self.program.files)),
             Err(Stop::Reject(error)) => {
@@ -130,7 +134,11 @@ impl<'a> Machine<'a> {
 
     /// The bytes that the parser has taken, and those that it has left.
     pub fn progress(&self) -> (usize, usize) {
-        (self.parsed, self.input.len() - self.parsed)
+        (self.parsed, self.left())
+    }
+
+    fn left(&self) -> usize {
+        self.input.len() - self.parsed
     }
 
     /// Puts zeros after the frame that was parsed.

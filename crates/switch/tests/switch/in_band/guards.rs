@@ -46,6 +46,33 @@ fn an_altered_or_unsealed_request_is_dropped() {
 }
 
 #[test]
+fn a_request_that_was_cut_before_it_was_sealed_changes_nothing() {
+    for &target in Target::ALL {
+        let mut switch = start(&program(target), &keys(1));
+        for entry in Entry::in_band_epoch(5) {
+            switch.simulation.install(&entry).unwrap();
+        }
+        let mut request = Message {
+            epoch: 5,
+            ..Message::default()
+        };
+        (request.operations[0].code, request.operations[0].word) = (Code::Write, 7);
+        let whole = request.frame([0; 6], [0; 6]);
+        for length in (ethernet::HEADER_LEN..whole.len()).rev().step_by(3) {
+            let (left, _) = inject(&mut switch, 8, &seal(&whole[..length]));
+            assert_eq!(
+                (left.len(), switch.register(0).unwrap()),
+                (0, 0),
+                "{target} {length}"
+            );
+        }
+        // It is still the next to commit.
+        inject(&mut switch, 8, &seal(&whole));
+        assert_eq!(switch.register(0).unwrap(), 7);
+    }
+}
+
+#[test]
 fn a_reply_is_not_taken_for_a_request() {
     for mut client in clients() {
         client.read(&[0]).unwrap();
