@@ -12,7 +12,7 @@ use crate::target::PORTS;
 use crate::{Ascon, Entry, Error, Match, Program, Spec, Target};
 
 /// The suites that a gateway can be generated for. The first is the default.
-pub const GATEWAY_SUITES: &[Aead] = &[Aead::AsconAead128, Aead::Ascon128V12];
+pub const GATEWAY_SUITES: &[Aead] = &[Aead::AsconAead128, Aead::Ascon128V12, Aead::Aegis128L];
 /// The longest frame that a gateway takes by default: 1,500 bytes of payload and two VLAN tags.
 const FULL_FRAME: usize = 1522;
 /// The longest frame that a gateway can be made to take.
@@ -110,7 +110,7 @@ fn first_ports(loop_ports: &[u16]) -> [u16; 2] {
 
 pub(crate) fn ascon(suite: Aead) -> Result<Ascon, Error> {
     Ascon::named(suite.name()).ok_or(Error::Inapplicable(
-        "a gateway's suite is ascon-aead128 or ascon128-v12",
+        "a gateway's suite is ascon-aead128, ascon128-v12 or aegis-128l",
     ))
 }
 

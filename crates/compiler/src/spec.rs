@@ -79,6 +79,7 @@ impl Function {
             Self::InBand => "in-band",
             Self::Cache => "cache",
             Self::Gateway(Aead::Ascon128V12) => "gateway-ascon128-v12",
+            Self::Gateway(Aead::Aegis128L) => "gateway-aegis-128l",
             Self::Gateway(_) => "gateway",
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry::{Occupied, Vacant};
 
-use planecrypt_compiler::{Ascon, Function, Spec, Target, generate};
+use planecrypt_compiler::{Function, GATEWAY_SUITES, Spec, Target, generate};
 use planecrypt_engine::{Direction, DropReason, Reason, Secret};
 use planecrypt_p4sim::limits;
 use planecrypt_primitives::Aead;
@@ -63,7 +63,7 @@ impl SealSwitch {
     /// Opens a sealed frame, and admits its sender to the switch if it is authentic.
     pub fn open(&mut self, frame: &[u8]) -> Result<Verdict, Error> {
         let header = match Header::parse(frame) {
-            Ok(header) if matches!(header.suite, Aead::AsconAead128 | Aead::Ascon128V12) => header,
+            Ok(header) if GATEWAY_SUITES.contains(&header.suite) => header,
             Ok(_) | Err(ParseError::UnknownSuite) => return Ok(Err(DropReason::UnknownSuite)),
             Err(ParseError::Truncated) => return Ok(Err(DropReason::Truncated)),
             Err(ParseError::UnknownVersion) => return Ok(Err(DropReason::UnknownVersion)),
@@ -93,7 +93,9 @@ impl SealSwitch {
             Occupied(running) => return Ok(running.into_mut()),
             Vacant(vacant) => vacant,
         };
-        Ascon::named(suite.name()).ok_or(Error::NotAscon(suite.name()))?;
+        if !GATEWAY_SUITES.contains(&suite) {
+            return Err(Error::NotAscon(suite.name()));
+        }
         let program = generate(&Spec::new(Function::Gateway(suite), self.target))?;
         let key = self.secret.seal_key(suite, self.direction);
         let [plain_port, sealed_port] = program.gateway_ports();

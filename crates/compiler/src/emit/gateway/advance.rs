@@ -1,6 +1,6 @@
 //! The laps' numbers, and the entries of the tables that are keyed on them.
 
-use super::laps::{Lap, Mark, Move, Phase, Route};
+use super::cipher::{FINISH, Move, Route};
 use super::parking::ROW_LEN;
 use crate::emit::template::Context;
 
@@ -23,61 +23,53 @@ const WITHOUT_ROUNDS: [&str; 8] = [
     "PC_MEASURE_PLAIN",
     "PC_MEASURE_SEALED",
     "PC_PARK",
-    "PC_FINISH",
+    FINISH,
     "PC_FETCH",
     "PC_LAST_FETCH",
     "PC_ABORT",
 ];
 
-pub fn describe(context: &mut Context, route: &Route) {
-    let laps = route.laps();
-    let later = WITHOUT_ROUNDS.map(String::from).into_iter();
-    let later = later.chain(laps.iter().map(Lap::to_string));
+pub fn describe<R: Route>(context: &mut Context, route: &R) {
+    let mut laps = route.laps();
+    laps.sort_by_key(|&lap| route.least_number(lap));
+    let shared = WITHOUT_ROUNDS.map(|lap| (0, lap.to_owned()));
+    let own = laps
+        .iter()
+        .map(|&lap| (route.least_number(lap), lap.to_string()));
+    let later =
+        shared
+            .into_iter()
+            .chain(own)
+            .scan(FIRST_CLAIM + TRIES - 1, |number, (least, lap)| {
+                *number = least.max(*number + 1);
+                Some((*number, lap))
+            });
     let numbers = (0..)
         .zip(WHOLE.map(String::from))
         .chain([(FIRST_CLAIM, "PC_CLAIM".into())])
-        .chain((FIRST_CLAIM + TRIES..).zip(later));
+        .chain(later);
     context.set_lines(
         "laps",
         numbers.map(|(number, lap)| format!("const bit<8> {lap:<24} = {number:#04x};")),
     );
     context.set("claim_mask", format_args!("{:#04x}", 0x100 - TRIES));
 
-    let state = |lap: &Lap| match (lap.phase, lap.index, lap.mark) {
-        (_, _, Mark::Load) => Some("pc_empty_cell"),
-        (_, _, Mark::Pad) | (Phase::Last(_), 1, _) => Some("pc_tail"),
-        (Phase::Init | Phase::Block(_) | Phase::Tail | Phase::Last(_), 0, _) => Some("pc_cell"),
-        _ => None,
-    };
-    let cases = laps
-        .iter()
-        .filter_map(|lap| Some(format!("{lap}: {};", state(lap)?)));
-    context.set_lines("lap_cases", cases);
-    let trading = laps
-        .iter()
-        .filter(|&&lap| lap.mark == Mark::Load || route.stores(lap));
-    context.set_lines(
-        "trading_laps",
-        trading.map(|lap| format!("({lap}, _, _): choose(PC_TRADES);")),
-    );
-    let storing = laps.iter().filter(|&&lap| route.stores(lap));
-    context.set_lines(
-        "shedding_laps",
-        storing.map(|lap| format!("(_, {lap}): shed_cell();")),
-    );
+    context.set("first_lap", R::START);
+    let case = |&lap| Some(format!("{lap}: {};", route.parser_state(lap)?));
+    context.set_lines("lap_cases", laps.iter().filter_map(case));
     context.set_lines("steps", steps(route, &laps));
 }
 
 /// What a value below `limit`, a power of two, matches.
-fn below(limit: usize) -> String {
+pub fn below(limit: usize) -> String {
     format!("0 &&& {:#06x}", 0x1_0000 - limit)
 }
 
 /// The entries of `steps`, whose key is lap, job, reason, ticket, left, top and gap.
-fn steps(route: &Route, laps: &[Lap]) -> Vec<String> {
+fn steps<R: Route>(route: &R, laps: &[R::Lap]) -> Vec<String> {
     let last_try = TRIES - 1;
     let claiming = format!("PC_CLAIM &&& {:#04x}", 0x100 - TRIES);
-    let (in_first_row, start) = (below(ROW_LEN), Route::START);
+    let (in_first_row, start) = (below(ROW_LEN), R::START);
     let mut entries = vec![
         "(PC_ENTER, PC_SEAL, _, _, _, _, _): go(PC_MEASURE_PLAIN, 0);".to_owned(),
         "(PC_ENTER, PC_OPEN, _, _, _, _, _): go(PC_MEASURE_SEALED, 0);".into(),
@@ -108,7 +100,7 @@ fn steps(route: &Route, laps: &[Lap]) -> Vec<String> {
                 Move::ToTag => "to_tag",
                 Move::ToNextCell => "to_next_cell",
             };
-            let next = step.next.map_or("PC_FINISH, 0".into(), |next| {
+            let next = step.next.map_or(format!("{FINISH}, 0"), |next| {
                 format!("{next}, {}", route.first_round(next))
             });
             format!("({lap}, _, PC_NONE, _, {left}, _, _): {action}({next});")

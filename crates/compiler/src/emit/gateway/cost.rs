@@ -1,26 +1,39 @@
 //! What a frame takes of the recirculation ports.
 
+use planecrypt_wire::{ethernet, sealed};
+
 use super::LOOP_LEN;
-use super::laps::{CELL_LEN, Route};
-use super::parking::{BANKS, ROW_LEN};
+use super::cipher::Route;
+use super::parking::ROW_LEN;
 use crate::Passes;
+
+/// The nonce and the tag, which a frame has in front from when it is measured until it leaves.
+const FRONT_LEN: usize = sealed::HEADER_LEN - sealed::NONCE.start;
 
 /// The cost of sealing a frame of `bytes`, when the first slot that it tries is free. Opening it
 /// takes as many passes, and a sealed frame's header more on the first.
-pub fn passes(route: &Route, bytes: usize) -> Passes {
-    let (cells, tail) = (bytes / CELL_LEN, bytes % CELL_LEN);
-    // To be measured, and then to park its first row, with room for the nonce and the tag.
-    let mut carried = vec![bytes, bytes + 2 * CELL_LEN];
-    carried.extend((1..=cells / BANKS).map(|rows| CELL_LEN + rows * ROW_LEN + tail));
-    let (laps, with_cell) = route.walk(bytes);
-    carried.extend((0..laps).map(|lap| tail + CELL_LEN * usize::from(lap < with_cell)));
-    // To finish the tag, to fetch each row, and to leave.
-    carried.push(tail + CELL_LEN);
-    carried.extend((0..=(cells + 1) / BANKS).map(|rows| rows * ROW_LEN + tail));
-    carried.push(bytes + 2 * CELL_LEN);
+fn passes<R: Route>(route: &R, bytes: usize) -> Passes {
+    let (tail, in_hand) = (bytes % R::CELLS.len, R::CELLS.in_hand);
+    let rows = |count: usize| LOOP_LEN + count * ROW_LEN + tail;
+    let whole = LOOP_LEN + FRONT_LEN + bytes;
+    // To be measured, and to park each row.
+    let mut lengths = vec![LOOP_LEN + bytes, whole];
+    lengths.extend((1..=bytes / ROW_LEN).map(|count| in_hand + rows(count)));
+    lengths.extend(route.lengths(bytes));
+    // To fetch each row, and to leave.
+    lengths.extend((0..=(bytes + in_hand) / ROW_LEN).map(rows));
+    lengths.push(whole);
     Passes {
         bytes,
-        recirculations: carried.len(),
-        recirculated_bytes: carried.iter().map(|len| LOOP_LEN + len).sum(),
+        recirculations: lengths.len(),
+        recirculated_bytes: lengths.iter().sum(),
     }
+}
+
+/// The cost of each length whose next takes other passes, and of the longest.
+pub fn steps(route: &impl Route, max_payload: usize) -> Vec<Passes> {
+    let ends = (ethernet::HEADER_LEN..max_payload).filter(|&bytes| route.is_last_of_step(bytes));
+    ends.chain([max_payload])
+        .map(|bytes| passes(route, bytes))
+        .collect()
 }

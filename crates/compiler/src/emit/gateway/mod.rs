@@ -1,34 +1,30 @@
 //! The gateway, which seals and opens whole frames.
 
 mod advance;
+mod aegis;
+mod ascon;
+mod cipher;
 mod cost;
-mod laps;
 pub(crate) mod links;
 mod parking;
-mod sponge;
 
 use planecrypt_primitives::Aead;
 use planecrypt_wire::{ethernet, sealed};
 
-use self::laps::Route;
-use self::parking::{BANKS, FIRST_STAGE, ROW_LEN};
-use super::ascon::laps::Plan;
-use super::ascon::rounds::{self, Placed, Surroundings};
-use super::ascon::trace::{self, Round, WORDS};
-use super::ascon::words::{HALVES, name};
+use self::cipher::Cipher;
+use self::parking::ROW_LEN;
 use super::ascon::{AEAD_REASONS, HASH_REASONS, found_in_ingress};
 use super::begin;
 use super::shell::{self, Loop, reason};
 use super::template::Context;
 use crate::ascon::{REPLAY_WINDOW, SENDERS};
 use crate::gateway::{BUSY_QUEUE, CLASS_ENDS};
-use crate::target::Chip;
+use crate::spec::within;
 use crate::{Error, Program, Resources, Spec, Target};
 
-/// The loop header and the state.
-const LOOP_LEN: usize = 21 + 8 * WORDS;
-/// The stages of ingress that come before the rounds.
-const SPONGE_STAGES: usize = 3;
+const LOOP_HEADER_LEN: usize = 21;
+/// The loop header and Ascon's state, or a filler as long.
+const LOOP_LEN: usize = LOOP_HEADER_LEN + 40;
 
 /// The reasons that the Ascon block does not have.
 const OWN_REASONS: &[&str] = &[
@@ -53,44 +49,66 @@ macro_rules! templates {
 }
 
 pub(crate) fn program(spec: &Spec, suite: Aead) -> Result<Program, Error> {
-    let ascon = crate::gateway::ascon(suite)?;
-    let route = Route {
-        mode: ascon.mode(),
-        rounds_per_pass: spec.gateway_rounds(ascon.mode())?,
-    };
+    if suite == Aead::Aegis128L {
+        within("the rounds a pass", spec.rounds_per_pass.unwrap_or(1), 1, 1)?;
+        return program_with(spec, suite, &aegis::Aegis);
+    }
+    let mode = crate::gateway::ascon(suite)?.mode();
+    let rounds_per_pass = spec.gateway_rounds(mode)?;
+    program_with(
+        spec,
+        suite,
+        &ascon::Ascon {
+            mode,
+            rounds_per_pass,
+        },
+    )
+}
+
+fn program_with<C: Cipher>(spec: &Spec, suite: Aead, cipher: &C) -> Result<Program, Error> {
     let (chip, max_payload) = (spec.target.chip(), spec.gateway_payload()?);
     let reasons = [HASH_REASONS, AEAD_REASONS, OWN_REASONS].concat();
     let (mut context, mut report) = begin(spec, spec.ports()?, &reasons);
-    context.set("algorithm", ascon);
+    context.set("algorithm", suite.name());
+    context.flag("aegis", suite == Aead::Aegis128L);
     context.set(
         "form",
-        format_args!("{:#04x}", sealed::VERSION << 4 | ascon.number()),
+        format_args!(
+            "{:#04x}",
+            sealed::VERSION << 4 | sealed::suite_number(suite)
+        ),
     );
     describe_frames(&mut context, spec.target, max_payload);
     links::describe(&mut context, spec.target);
     let loop_file = describe_ports(&mut context, spec.target, &report.recirculation_ports);
-    let round = trace::trace()?;
-    advance::describe(&mut context, &route);
-    sponge::describe(&mut context, &route, &round, chip.is_some());
-    let banks = parking::describe(&mut context, max_payload, chip.is_some());
-    let [ingress, egress] = place(&route, &round, chip, &banks)?;
-    context.set("ingress_rounds", &ingress.text);
-    context.set("egress_rounds", &egress.text);
-    context.set("rounds_per_pass", rounds::counted(route.rounds_per_pass));
-    context.set_lines("containers", containers(spec.target));
+    advance::describe(&mut context, cipher);
+    parking::describe(&mut context, C::CELLS, max_payload);
+    let taken = cipher.describe(&mut context, chip)?;
+    context.paste("cipher_states", C::STATES);
+    context.set_lines("containers", cipher.containers(spec.target));
+    context.set("header_stage", C::STAGES.header);
+    for (value, stage) in [
+        ("stage0", 0),
+        ("stage1", 1),
+        ("stage2", 2),
+        ("access_stage", C::STAGES.access),
+        ("checks_stage", C::STAGES.checks),
+    ] {
+        context.set(
+            value,
+            chip.map_or(String::new(), |_| format!(" @stage({stage})")),
+        );
+    }
 
     report.max_payload = max_payload;
-    report.slots = Some(parking::slots(max_payload));
-    let rate = route.mode.rate;
-    let ends = (rate - 1..max_payload).step_by(rate).chain([max_payload]);
-    let ends = ends.filter(|&bytes| bytes >= ethernet::HEADER_LEN);
-    report.passes = ends.map(|bytes| cost::passes(&route, bytes)).collect();
+    report.slots = Some(C::CELLS.slots(max_payload));
+    report.passes = cost::steps(cipher, max_payload);
     report.resources = chip.map(|chip| Resources {
-        ingress_stages: ingress.stages.max(FIRST_STAGE + BANKS),
-        egress_stages: egress.stages,
-        quarter_rounds_per_pass: 4 * route.rounds_per_pass,
-        phv_bits: 8 * (LOOP_LEN + sealed::HEADER_LEN + ROW_LEN),
-        hash_units: 2 * WORDS * route.rounds_per_pass + reserved_hashes().iter().sum::<usize>(),
+        ingress_stages: taken.ingress_stages,
+        egress_stages: taken.egress_stages,
+        quarter_rounds_per_pass: 4 * taken.rounds_per_pass,
+        phv_bits: 8 * (LOOP_LEN + sealed::HEADER_LEN + ROW_LEN + taken.header_len),
+        hash_units: taken.hash_units,
         hash_units_available: chip.stages * chip.hash_outputs,
     });
 
@@ -101,13 +119,14 @@ pub(crate) fn program(spec: &Spec, suite: Aead) -> Result<Program, Error> {
         loop_file,
     ];
     let block = templates![
-        "gateway", "headers", "states", "replay", "ports", "lease", "admit", "sponge", "parking",
+        "gateway", "headers", "states", "replay", "ports", "lease", "admit", "checks", "parking",
         "ingress", "advance", "egress"
     ];
     let for_a_chip = templates!["egress_states", "containers"];
     let for_a_chip = for_a_chip.into_iter().filter(|_| chip.is_some());
     let for_links = templates!["links", "link_states"];
-    for (name, template) in block.into_iter().chain(for_links).chain(for_a_chip) {
+    let shared = block.into_iter().chain(for_links).chain(for_a_chip);
+    for (name, template) in shared.chain(C::FILES.iter().copied()) {
         files.push(context.file(format!("planecrypt/{name}.p4"), template));
     }
     Ok(Program {
@@ -134,10 +153,6 @@ fn describe_frames(context: &mut Context, target: Target, max_payload: usize) {
         context.set(value, format_args!("0x10000 - {overhead}"));
     }
     context.set("to_index", if is_chip { "" } else { "(bit<32>) " });
-    for (stage, value) in ["stage0", "stage1", "stage2"].into_iter().enumerate() {
-        let annotation = format!(" @stage({stage})");
-        context.set(value, if is_chip { &annotation } else { "" });
-    }
 
     // A tick is 65.5 µs on a Tofino, and 1.024 ms on BMv2, whose passes can wait far longer.
     let (ticks, lease) = if is_chip {
@@ -158,9 +173,9 @@ fn describe_frames(context: &mut Context, target: Target, max_payload: usize) {
     let classes = CLASS_ENDS.len();
     context.set("counts", 2 * classes);
     let entry = |(half, (class, end)): (usize, (usize, &usize))| {
-        let (mask, index) = (0x1_0000 - end, 2 * class + half);
+        let (lengths, index) = (advance::below(*end), 2 * class + half);
         format!(
-            "(1, {half}, 0 &&& {mask:#06x}): count_frame({index}, {:#010x});",
+            "(1, {half}, {lengths}): count_frame({index}, {:#010x});",
             class << 30
         )
     };
@@ -225,61 +240,4 @@ fn homes(ports: &[u16]) -> Vec<String> {
         })
     });
     entries.collect()
-}
-
-/// The hash outputs that the first stages need for the header's words and to index registers.
-fn reserved_hashes() -> Vec<usize> {
-    [3, 1].into_iter().chain([1; BANKS]).collect()
-}
-
-/// Places the rounds beside the banks. Ingress's start as early as leaves egress its hash outputs.
-fn place(
-    route: &Route,
-    round: &Round,
-    chip: Option<&Chip>,
-    banks: &[(usize, String)],
-) -> Result<[Placed; 2], Error> {
-    let plan = Plan {
-        mode: route.mode,
-        is_aead: true,
-        rounds_per_pass: route.rounds_per_pass,
-    };
-    let place = |first_stage| {
-        let surroundings = Surroundings {
-            first_stage,
-            reserved_hashes: &reserved_hashes(),
-            ingress_statements: banks,
-        };
-        rounds::place(&plan, round, chip, &surroundings)
-    };
-    (SPONGE_STAGES + 1..SPONGE_STAGES + 4).fold(place(SPONGE_STAGES), |placed, later| {
-        placed.or_else(|_| place(later))
-    })
-}
-
-/// The first Tofino's containers of 32 bits are needed for the state. Tofino 2 has fewer that an ALU
-/// can work on, but 16 more that can only be set, which is all that a bank needs.
-fn containers(target: Target) -> Vec<String> {
-    let pragma = |name, gress, field: &str, value| {
-        let field = field.replacen('.', ".pc.", 1);
-        format!("@pa_container_{name}(\"{gress}\", \"{field}\", {value})")
-    };
-    let state = || (0..2 * WORDS).flat_map(|register| HALVES.map(|half| name(register, half)));
-    let cell = |header: String| parking::WORDS.map(|word| format!("hdr.{header}.{word}"));
-    let whole = state().chain(cell("cell".into()));
-    let mut lines: Vec<_> = whole
-        .map(|it| pragma("size", "ingress", &it, "32"))
-        .collect();
-    for bank in 0..BANKS {
-        for field in cell(format!("bank{bank}")) {
-            if target == Target::Tofino2 && bank < 2 {
-                lines.push(pragma("size", "ingress", &field, "32"));
-                lines.push(pragma("type", "ingress", &field, "\"mocha\""));
-            } else {
-                lines.push(pragma("size", "ingress", &field, "16, 16"));
-            }
-        }
-    }
-    lines.extend(state().map(|it| pragma("size", "egress", &it, "32")));
-    lines
 }

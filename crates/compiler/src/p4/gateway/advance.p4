@@ -4,8 +4,8 @@
 control PcMeasure(inout pc_loop_h loop, inout pc_metadata_t md, in bit<16> length) {
     action prepare(bit<16> less_overhead) {
         md.size = length + less_overhead;
-        md.top = loop.length + {{cell_len}};
-        md.row_end = loop.left | {{last_bank}};
+        md.top = loop.length + {{in_hand}};
+        md.row_end = loop.left | {{last_cell}};
         md.next_row = loop.left + {{row_len}};
     }
 
@@ -76,7 +76,7 @@ control PcAdvance(inout pc_loop_h loop, inout pc_metadata_t md) {
     action to_tag(bit<8> lap, bit<8> round) { go(lap, round); loop.left = loop.length; }
     action to_next_cell(bit<8> lap, bit<8> round) { go(lap, round); loop.left = loop.left - {{cell_len}}; }
     action park_next_row() { loop.lap = PC_PARK; loop.left = md.row_end - {{row_len}}; }
-    action fetch_first_row() { loop.lap = PC_FETCH; loop.left = {{last_bank}}; }
+    action fetch_first_row() { loop.lap = PC_FETCH; loop.left = {{last_cell}}; }
     action fetch_next_row() { loop.left = md.next_row; }
 
     // Few slots are busy at any load that the ports can carry, so a random one is as good as any.

@@ -1,5 +1,5 @@
 // Include this just before a declaration. It takes the block's fields to be in hdr.pc and md.pc.
 //
-// The state's words need whole containers of 32 bits, and that leaves those of 16 for the row.
+// The state's words need whole containers of 32 bits, and that leaves those of 16 for the rest.
 // Unless they are pinned, the compiler does not find this out.
 {{containers}}

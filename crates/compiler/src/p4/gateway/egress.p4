@@ -7,10 +7,12 @@
 
 #define PC_IS_IN_CLEAR(md) (md.kind == PC_CLEAR || md.kind == PC_OPENED)
 
+%unless aegis
 control PcEgressRounds(inout pc_headers_t hdr, inout pc_metadata_t md) {
     {{egress_rounds}}
 }
 
+%end
 // Ingress cannot tell where a group's copies go, so the last word on every frame is here.
 control PcExit(
         inout pc_metadata_t md,
@@ -92,7 +94,9 @@ control GatewayEgress(
 %end
     PcLimitLength() limit_length;
     PcMeasure() measure;
+%unless aegis
     PcEgressRounds() rounds;
+%end
     PcAdvance() advance;
     PcExit() way_out;
 
@@ -107,7 +111,9 @@ control GatewayEgress(
             limit_length.apply(hdr.loop, md.size);
             measure.apply(hdr.loop, md, md.size);
 %end
+%unless aegis
             rounds.apply(hdr, md);
+%end
             advance.apply(hdr.loop, md);
             fence.apply();
         } else {

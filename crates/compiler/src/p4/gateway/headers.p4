@@ -41,9 +41,21 @@ const bit<8> PC_PARKS   = 1;
 const bit<8> PC_TRADES  = 2;
 const bit<8> PC_FETCHES = 3;
 const bit<8> PC_WAITS   = 4;  // for a slot
+%if aegis
+// These have the top bit, and update the state. The last two also trade a cell.
+const bit<8> PC_UPDATES  = 0x80;
+const bit<8> PC_ENCRYPTS = 0x81;
+const bit<8> PC_DECRYPTS = 0x82;
+%end
 
 // The laps. In those below 0x80 a frame is whole, and its way through the loop is at an end.
 {{laps}}
+%if aegis
+
+// The laps with these bits have the cipher's state, and update it.
+const bit<8> PC_WITH_STATE = {{with_state}};
+const bit<8> PC_UPDATING   = {{updating}};
+%end
 
 header pc_ethernet_h {
     bit<48> dst;
@@ -89,6 +101,10 @@ header pc_loop_h {
     pc_reason_t reason; // why the slot is to be given up
 }
 
+%if aegis
+// The state is too long to travel with a parked frame. A filler keeps the packet from being padded.
+header pc_state_h { bit<320> filler; }
+%else
 // A 64-bit word is kept as the wire has it: half `a` is its first four bytes, half `b` the rest.
 header pc_state_h {
     bit<32> x0a; bit<32> x0b;
@@ -97,6 +113,7 @@ header pc_state_h {
     bit<32> x3a; bit<32> x3b;
     bit<32> x4a; bit<32> x4b;
 }
+%end
 
 header pc_cell_h {
     bit<32> w0a; bit<32> w0b;
@@ -104,10 +121,9 @@ header pc_cell_h {
 }
 
 header pc_counter_h { bit<32> value; }
-header pc_part8_h { bit<64> bytes; }
-header pc_part4_h { bit<32> bytes; }
-header pc_part2_h { bit<16> bytes; }
-header pc_part1_h { bit<8> bytes; }
+
+// The bytes after the last whole cell. They are never parked.
+{{part_types}}
 %if tofino
 
 // Ingress puts this before every frame, so that egress need not believe the frame itself.
@@ -128,16 +144,27 @@ struct pc_headers_t {
     pc_sealed_h   sealed;
     pc_counter_h  counter;
 
-    // The bytes after the last whole cell. They are never parked.
-    pc_part8_h    part8;
-    pc_part4_h    part4;
-    pc_part2_h    part2;
-    pc_part1_h    part1;
+%if aegis
+    // A row of cells on its way into the registers or out of them, or else the cipher's state.
+    {{row_members}}
+
+    pc_cell_h     cell;
+    pc_cell_h     cell2;
+
+    // Copies of the state's even blocks. At the tail, they hold its key stream and its padding.
+    pc_cell_h     old0;
+    pc_cell_h     old2;
+    {{part_members}}
+    pc_cell_h     old4;
+    pc_cell_h     old6;
+%else
+    {{part_members}}
 
     pc_cell_h     cell;
 
     // A row of cells, on its way into the registers or out of them.
     {{row_members}}
+%end
 }
 
 struct pc_metadata_t {
@@ -175,9 +202,14 @@ struct pc_metadata_t {
     bit<16> next_row;
     bit<16> gap;
 
+%if aegis
+    // The frame's length in bits, its associated data and its key.
+    bit<32> bits;
+%else
     // Room for a second copy of the state.
     bit<32> y0a; bit<32> y0b;
     bit<32> y1a; bit<32> y1b;
+%end
     bit<32> y2a; bit<32> y2b;
     bit<32> y3a; bit<32> y3b;
     bit<32> y4a; bit<32> y4b;

@@ -22,12 +22,15 @@ control GatewayLap(
 %end
     PcLease() lease;
     PcFindKey() find_key;
+%unless aegis
     PcJoinHeader() join_header;
+    PcBeginRounds() begin_rounds;
+%end
     PcReadHeader() read_header;
     PcMakeNonce() make_nonce;
-    PcSponge() sponge;
+    PcPrepare() prepare;
     PcChooseAccess() choose_access;
-    PcBeginRounds() begin_rounds;
+    PcCheck() check;
     PcParkAndPermute() park_and_permute;
     PcShorten() shorten;
 
@@ -69,8 +72,10 @@ control GatewayLap(
         lease.apply(hdr.loop, PC_NOW(std_md), std_md.parser_error == error.NoError ? 16w0 : 16w1);
         find_key.apply(hdr.loop, md, std_md.ingress_global_timestamp[37:18]);
 %end
+%unless aegis
         join_header.apply(hdr.loop, md);
-        if (hdr.loop.lap == PC_INIT_0 && hdr.loop.job == PC_SEAL) {
+%end
+        if (hdr.loop.lap == {{first_lap}} && hdr.loop.job == PC_SEAL) {
 %if tofino
             make_nonce.apply(hdr, md, ingress_port[8:7]);
 %else
@@ -79,10 +84,13 @@ control GatewayLap(
         } else if (hdr.sealed.isValid()) {
             read_header.apply(hdr, md);
         } else {
-            sponge.apply(hdr, md);
+            prepare.apply(hdr, md);
         }
         choose_access.apply(hdr.loop, md);
+        check.apply(hdr, md);
+%unless aegis
         begin_rounds.apply(hdr, md);
+%end
         park_and_permute.apply(hdr, md);
         shorten.apply(hdr, md);
 %if pipes

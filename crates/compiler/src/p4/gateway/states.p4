@@ -33,6 +33,16 @@ state pc_new_clear {
 
 state pc_loop {
     pkt.extract(hdr.pc.loop);
+%if aegis
+    transition select(hdr.pc.loop.lap) {
+        PC_UPDATING &&& PC_UPDATING: pc_update;
+        PC_WITH_STATE &&& PC_WITH_STATE: pc_state;
+        default: pc_filler;
+    }
+}
+
+state pc_filler {
+%end
     pkt.extract(hdr.pc.state);
     transition select(hdr.pc.loop.lap) {
         PC_DELIVER: pc_opened;
@@ -45,7 +55,7 @@ state pc_loop {
         PC_MEASURE_SEALED: pc_sealed_header;
         PC_CLAIM &&& {{claim_mask}}: pc_park;
         PC_PARK: pc_park;
-        PC_FINISH: pc_cell;
+        PC_FINISH: {{finish_state}};
         PC_FETCH: pc_fetch;
         PC_LAST_FETCH: pc_fetch;
         {{lap_cases}}
@@ -63,13 +73,6 @@ state pc_opened {
     transition parse_ethernet;
 }
 
-// For the nonce and the tag.
-state pc_make_room {
-    hdr.pc.cell.setValid();
-    hdr.pc.bank0.setValid();
-    transition accept;
-}
-
 state pc_sealed_header {
     pkt.extract(hdr.pc.outer);
     pkt.extract(hdr.pc.sealed);
@@ -81,14 +84,11 @@ state pc_cell {
     transition accept;
 }
 
-state pc_empty_cell {
-    hdr.pc.cell.setValid();
-    transition accept;
-}
-
-// Only a frame's first row can be short. The nonce stays in hand.
+// Only a frame's first row can be short.
 state pc_park {
-    pkt.extract(hdr.pc.cell);
+%unless aegis
+    pkt.extract(hdr.pc.cell);  // the nonce stays in hand
+%end
     {{park_choice}}
 }
 
@@ -104,14 +104,9 @@ state pc_fetch {
 // to take it away again.
 {{tail_states}}
 
-state pc_tail_end {
-    transition select(hdr.pc.loop.lap) {
-        PC_LAST_1: pc_remove_padding;
-        default: pc_empty_cell;
-    }
-}
-
 state pc_remove_padding {
-    pkt.advance(128);
+    pkt.advance({{cell_bits}});
     transition accept;
 }
+
+{{cipher_states}}

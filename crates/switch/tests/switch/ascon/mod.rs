@@ -17,7 +17,9 @@ pub const SUITES: [Aead; 2] = [Aead::AsconAead128, Aead::Ascon128V12];
 pub const KEY: [u8; 16] = [0x5c; 16];
 pub const STREAM: [u8; 12] = [3; 12];
 
-pub fn on_every_target<T: Copy>(items: [T; 2]) -> impl Iterator<Item = (Target, T)> {
+pub fn on_every_target<T: Copy, const N: usize>(
+    items: [T; N],
+) -> impl Iterator<Item = (Target, T)> {
     Target::ALL
         .iter()
         .flat_map(move |&target| items.map(|item| (target, item)))

@@ -54,7 +54,7 @@ fn frames_of_every_length_are_the_cpus_bytes_at_the_reported_cost() {
 #[test]
 fn jumbo_frames_and_short_limits_hold_to_the_byte() {
     for (target, suite) in on_every_target(SUITES) {
-        for longest in [14, 2031, 2032, 9216] {
+        for longest in [14, 2031, 2032, 2047, 2048, 9216] {
             let limited = || Bench::with(target, suite, |spec| spec.max_payload = Some(longest));
             let mut bench = limited();
             let plain = inner(longest + 1);
@@ -81,6 +81,7 @@ fn every_number_of_rounds_that_is_allowed_gives_the_same_frames() {
         });
         let allowed: Vec<_> = allowed.collect();
         let expected: &[usize] = match (target, suite) {
+            (_, Aead::Aegis128L) => &[1],
             (Target::Tofino, _) => &[1, 2],
             (_, SUITE) => &[1, 2, 4],
             _ => &[1, 2, 3],
@@ -166,8 +167,8 @@ fn no_two_frames_have_one_nonce_whatever_their_pipe_and_length() {
 
 #[test]
 fn a_count_that_has_run_out_seals_nothing() {
-    for &target in Target::ALL {
-        let mut bench = Bench::new(target);
+    for (target, suite) in on_every_target(FAMILIES) {
+        let mut bench = Bench::with(target, suite, |_| ());
         let last = u32::MAX - 1;
         bench
             .simulation

@@ -13,9 +13,12 @@ use planecrypt_primitives::Aead;
 use planecrypt_switch::Simulation;
 use planecrypt_wire::sealed::{self, Header};
 
-use crate::ascon::{KEY, STREAM, SUITES, inner, on_every_target, sealed_frame, sealed_in};
+use crate::ascon::{KEY, STREAM, inner, on_every_target, sealed_frame, sealed_in};
 
 const SUITE: Aead = Aead::AsconAead128;
+const SUITES: [Aead; 3] = *planecrypt_compiler::GATEWAY_SUITES.as_array().unwrap();
+/// One suite for each way of keeping the state.
+const FAMILIES: [Aead; 2] = [SUITE, Aead::Aegis128L];
 const PLAIN: u16 = 8;
 const SEALED: u16 = 16;
 const SEALED_ROLE: Role = Role::Sealed {

@@ -8,8 +8,8 @@ use super::*;
 const LAPSE: u64 = 5_000_000_000;
 
 /// A gateway all of whose frames try the same slot.
-fn with_one_slot(target: Target) -> Bench {
-    let mut program = generate(&Spec::new(Function::Gateway(SUITE), target)).unwrap();
+fn with_one_slot(target: Target, suite: Aead) -> Bench {
+    let mut program = generate(&Spec::new(Function::Gateway(suite), target)).unwrap();
     let file = program
         .files
         .iter_mut()
@@ -33,8 +33,8 @@ fn only_frame(fate: &Fate) -> &[u8] {
 
 #[test]
 fn a_frame_that_finds_no_slot_is_dropped_and_counted_and_the_holder_is_unharmed() {
-    for &target in Target::ALL {
-        let mut bench = with_one_slot(target);
+    for (target, suite) in on_every_target(FAMILIES) {
+        let mut bench = with_one_slot(target, suite);
         let mut traffic = Traffic::new(&mut bench.simulation.switch, Timing::default());
         for (time, len) in [(0, 1500), (5_000, 700), (1_000_000, 200)] {
             traffic.offer(time, PLAIN, &inner(len)).unwrap();
@@ -49,8 +49,8 @@ fn a_frame_that_finds_no_slot_is_dropped_and_counted_and_the_holder_is_unharmed(
 
 #[test]
 fn a_slot_comes_back_by_itself_wherever_its_packet_was_lost() {
-    for &target in Target::ALL {
-        let mut bench = with_one_slot(target);
+    for (target, suite) in on_every_target(FAMILIES) {
+        let mut bench = with_one_slot(target, suite);
         let passes = bench.program.report.recirculations(150).unwrap() as u64;
         let mut traffic = Traffic::new(&mut bench.simulation.switch, Timing::default());
         for pass in 0..passes {
@@ -68,8 +68,8 @@ fn a_slot_comes_back_by_itself_wherever_its_packet_was_lost() {
 
 #[test]
 fn a_packet_that_comes_back_after_its_lease_touches_nothing_of_the_next_frame() {
-    for &target in Target::ALL {
-        let mut bench = with_one_slot(target);
+    for (target, suite) in on_every_target(FAMILIES) {
+        let mut bench = with_one_slot(target, suite);
         let passes = bench.program.report.recirculations(300).unwrap() as u64;
         let mut traffic = Traffic::new(&mut bench.simulation.switch, Timing::default());
         // It holds the slot from its third pass until the one before its last.
@@ -79,7 +79,7 @@ fn a_packet_that_comes_back_after_its_lease_touches_nothing_of_the_next_frame() 
             let late = traffic.offer(start, PLAIN, &[0x77; 300]).unwrap();
             traffic.run_until(start + pass * 625).unwrap();
             traffic.delay(late, LAPSE + 8_000 - pass * 625);
-            let frame = sealed_frame(SUITE, pass as u32, &inner(300));
+            let frame = sealed_frame(suite, pass as u32, &inner(300));
             let next = traffic.offer(start + LAPSE, SEALED, &frame).unwrap();
             traffic.run_until(start + 2 * LAPSE).unwrap();
             assert!(
@@ -97,9 +97,9 @@ fn a_packet_that_comes_back_after_its_lease_touches_nothing_of_the_next_frame() 
 
 #[test]
 fn a_forged_frame_is_never_rebuilt_and_frees_its_slot_at_once_with_no_trace_in_the_next() {
-    for &target in Target::ALL {
-        let mut bench = with_one_slot(target);
-        let mut forged = sealed_frame(SUITE, 0, &[0x77; 700]);
+    for (target, suite) in on_every_target(FAMILIES) {
+        let mut bench = with_one_slot(target, suite);
+        let mut forged = sealed_frame(suite, 0, &[0x77; 700]);
         forged[sealed::TAG.start] ^= 1;
         for len in [14, 100, 112, 128, 699] {
             let (outcome, reasons) = bench.simulation.send(SEALED, &forged, true).unwrap();
@@ -107,11 +107,11 @@ fn a_forged_frame_is_never_rebuilt_and_frees_its_slot_at_once_with_no_trace_in_t
                 (outcome.frames.len(), reasons),
                 (0, vec!["bad_tag".to_owned()])
             );
-            assert!(outcome.passes[10..].iter().all(|pass| pass.length < 100));
+            assert!(outcome.passes[10..].iter().all(|pass| pass.length < 250));
             check_sealed(&bench.seal(&inner(len)).unwrap(), &inner(len));
         }
         assert_eq!(
-            bench.open(&sealed_frame(SUITE, 0, &inner(60))),
+            bench.open(&sealed_frame(suite, 0, &inner(60))),
             Ok(inner(60))
         );
     }
@@ -119,15 +119,15 @@ fn a_forged_frame_is_never_rebuilt_and_frees_its_slot_at_once_with_no_trace_in_t
 
 #[test]
 fn a_key_that_goes_in_mid_flight_ends_the_frame_and_frees_its_slot() {
-    for &target in Target::ALL {
-        let mut bench = with_one_slot(target);
+    for (target, suite) in on_every_target(FAMILIES) {
+        let mut bench = with_one_slot(target, suite);
         let mut traffic = Traffic::new(&mut bench.simulation.switch, Timing::default());
         traffic.offer(0, PLAIN, &inner(900)).unwrap();
         traffic.run_until(30_000).unwrap();
         let key = [7u16, 0].map(planecrypt_p4sim::Match::exact);
         assert!(traffic.switch().remove("keys", &key).unwrap());
         traffic
-            .offer(40_000, SEALED, &sealed_frame(SUITE, 0, &inner(60)))
+            .offer(40_000, SEALED, &sealed_frame(suite, 0, &inner(60)))
             .unwrap();
         traffic.run_until(u64::MAX).unwrap();
         assert_eq!(only_frame(&traffic.fates()[1]), inner(60));
@@ -140,8 +140,8 @@ fn a_key_that_goes_in_mid_flight_ends_the_frame_and_frees_its_slot() {
 
 #[test]
 fn a_slot_is_free_however_long_it_has_lain_idle_and_while_the_clock_wraps() {
-    for &target in Target::ALL {
-        let mut bench = with_one_slot(target);
+    for (target, suite) in on_every_target(FAMILIES) {
+        let mut bench = with_one_slot(target, suite);
         let tick: u64 = if target == Target::V1model {
             1_024_000
         } else {

@@ -1,35 +1,7 @@
+// {{algorithm}}, at {{rounds_per_pass}} a pass.
+
 // The three stages before a lap's rounds: moves a block in or out of the state.
-
-// Leaves a sealed frame's associated data in md.y2.
-control PcJoinHeader(in pc_loop_h loop, inout pc_metadata_t md) {
-    action join_a() {
-        {{header_a}}
-    }
-
-    action join_b() {
-        {{header_b}}
-    }
-
-%if tofino
-    @hidden @stage(0)
-    table header_a { actions = { join_a; } const default_action = join_a(); }
-
-    @hidden @stage(0)
-    table header_b { actions = { join_b; } const default_action = join_b(); }
-
-    apply {
-        header_a.apply();
-        header_b.apply();
-    }
-%else
-    apply {
-        join_a();
-        join_b();
-    }
-%end
-}
-
-control PcSponge(inout pc_headers_t hdr, inout pc_metadata_t md) {
+control PcPrepare(inout pc_headers_t hdr, inout pc_metadata_t md) {
     // The mask covers the block's bytes of payload, which get this much key stream.
     action copy_stream({{mask_parameters}}) {
         {{copy_stream}}
@@ -98,7 +70,7 @@ control PcSponge(inout pc_headers_t hdr, inout pc_metadata_t md) {
     }
 }
 
-// The last step before the rounds, and the verdict on the pass.
+// The last step before the rounds.
 control PcBeginRounds(inout pc_headers_t hdr, inout pc_metadata_t md) {
     action add_constants(bit<32> round, bit<32> domain) {
         {{constant_half}} = {{constant_half}} ^ round;
@@ -121,46 +93,75 @@ control PcBeginRounds(inout pc_headers_t hdr, inout pc_metadata_t md) {
         const default_action = NoAction();
     }
 
-    action refuse(pc_reason_t reason) {
-        md.reason = reason;
+    apply {
+        constants.apply();
+    }
+}
+
+// The table that works one register.
+#define PC_ACCESS(NAME, BANK) \
+    table NAME##_access { \
+        key = { md.access: ternary; hdr.loop.left[6:4]: ternary; } \
+        actions = { NAME##_park; NAME##_trade; NAME##_fetch; NoAction; } \
+        const entries = { \
+            (PC_PARKS, _): NAME##_park(); \
+            (PC_TRADES, BANK): NAME##_trade(); \
+            (PC_FETCHES, _): NAME##_fetch(); \
+        } \
+        const default_action = NoAction(); \
     }
 
-    // The frame has a slot to give back first.
-    action abort(pc_reason_t reason) {
-        hdr.loop.reason = reason;
+%if tofino
+#define PC_WORD(NAME, BANK, STAGE, PARKED, IN_HAND) \
+    PC_REGISTER(NAME, PARKED) \
+    PC_ON_REGISTER(NAME, NAME##_swap, old = value; value = IN_HAND) \
+    action NAME##_trade() { IN_HAND = NAME##_swap.execute(PC_ROW); } \
+    @hidden @stage(STAGE) PC_ACCESS(NAME, BANK)
+%else
+#define PC_BANK(NAME, BANK, PARKED) \
+    PC_REGISTER(NAME, PARKED) \
+    action NAME##_trade() { NAME.read(old, PC_ROW); NAME.write(PC_ROW, PC_JOIN(hdr.cell)); PC_SPLIT(hdr.cell); } \
+    @hidden PC_ACCESS(NAME, BANK)
+%end
+
+// The registers' tables and the rounds' take turns, since the compiler keeps them in this order.
+// The rounds run on every lap. Before the first permutation and after the last they do no harm.
+control PcParkAndPermute(inout pc_headers_t hdr, inout pc_metadata_t md) {
+%unless tofino
+    bit<128> old;
+
+%end
+    {{registers}}
+
+    {{ingress_rounds}}
+}
+
+// Takes out of the packet what is now in the registers.
+control PcShorten(inout pc_headers_t hdr, in pc_metadata_t md) {
+    action shed_row() {
+        {{shed_row}}
     }
 
-    action drop_aborted() {
-        md.reason = hdr.loop.reason;
+    action shed_cell() {
+        hdr.cell.setInvalid();
     }
 
-    @hidden{{stage2}}
-    table checks {
+    @hidden
+    table sheds {
         key = {
+            md.access:    ternary;
             hdr.loop.lap: ternary;
-            hdr.loop.job: ternary;
-            md.has_key:   ternary;
-            hdr.cell.w0a: ternary;
-            hdr.cell.w0b: ternary;
-            hdr.cell.w1a: ternary;
-            hdr.cell.w1b: ternary;
         }
-        actions = { refuse; abort; drop_aborted; NoAction; }
+        actions = { shed_row; shed_cell; NoAction; }
         const entries = {
-            (PC_ABORT, _, _, _, _, _, _): drop_aborted();
-            (PC_MEASURE_PLAIN, _, 0, _, _, _, _): refuse(PC_UNKNOWN_KEY);
-            (PC_MEASURE_SEALED, _, _, _, _, _, _): NoAction();
-            (PC_LAST_FETCH, _, _, _, _, _, _): NoAction();
-            (_, _, 0, _, _, _, _): abort(PC_UNKNOWN_KEY);
-            (PC_INIT_0, PC_SEAL, _, _, _, _, 0xffffffff): abort(PC_NO_NONCE);
-            (PC_FINISH, PC_OPEN, _, 0, 0, 0, 0): NoAction();
-            (PC_FINISH, PC_OPEN, _, _, _, _, _): abort(PC_BAD_TAG);
+            (PC_PARKS, _): shed_row();
+            {{shedding_laps}}
+            (_, PC_FINISH): shed_cell();
         }
         const default_action = NoAction();
     }
 
     apply {
-        checks.apply();
-        constants.apply();
+        sheds.apply();
     }
 }

@@ -4,8 +4,12 @@ use std::fmt;
 
 use planecrypt_primitives::rounds::ascon::{Mode, ROUNDS};
 
-/// The bytes that a lap trades with the registers: one block or two.
-pub const CELL_LEN: usize = 16;
+use crate::emit::gateway::LOOP_LEN;
+use crate::emit::gateway::cipher::{Move, Route, Step};
+use crate::emit::gateway::parking::{BANK_LEN, Cells};
+
+/// One block or two.
+pub const CELL_LEN: usize = BANK_LEN;
 
 /// A permutation, named for what is absorbed before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,46 +64,18 @@ impl fmt::Display for Lap {
     }
 }
 
-/// Where a lap points the loop header's address.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Move {
-    Stay,
-    ToTag,
-    ToNextCell,
-}
-
-/// A way out of a lap. The first that applies is taken.
-#[derive(Clone, Copy)]
-pub struct Step {
-    /// It applies only if fewer bytes than this are left, which is a power of two.
-    pub below: Option<usize>,
-    pub moves: Move,
-    /// No lap follows the last permutation.
-    pub next: Option<Lap>,
-}
-
 /// A mode, at a number of rounds a pass that divides its permutations into two laps or more.
-pub struct Route {
+pub struct Ascon {
     pub mode: Mode,
     pub rounds_per_pass: usize,
 }
 
-impl Route {
-    pub const START: Lap = Lap {
-        phase: Phase::Init,
-        index: 0,
-        mark: Mark::None,
-    };
-
+impl Ascon {
     fn rounds(&self, phase: Phase) -> usize {
         match phase {
             Phase::Init | Phase::Last(_) => ROUNDS as usize,
             _ => self.mode.block_rounds as usize,
         }
-    }
-
-    pub fn first_round(&self, lap: Lap) -> usize {
-        ROUNDS as usize - self.rounds(lap.phase) + lap.index * self.rounds_per_pass
     }
 
     /// The phase of a whole cell's last block.
@@ -111,8 +87,35 @@ impl Route {
     pub fn stores(&self, lap: Lap) -> bool {
         lap.index == 0 && [Phase::Init, self.cell_end()].contains(&lap.phase)
     }
+}
 
-    pub fn steps(&self, lap: Lap) -> Vec<Step> {
+impl Route for Ascon {
+    type Lap = Lap;
+
+    const START: Lap = Lap {
+        phase: Phase::Init,
+        index: 0,
+        mark: Mark::None,
+    };
+    const CELLS: Cells = Cells {
+        len: CELL_LEN,
+        in_hand: CELL_LEN,
+    };
+
+    fn first_round(&self, lap: Lap) -> usize {
+        ROUNDS as usize - self.rounds(lap.phase) + lap.index * self.rounds_per_pass
+    }
+
+    fn parser_state(&self, lap: Lap) -> Option<&'static str> {
+        match (lap.phase, lap.index, lap.mark) {
+            (_, _, Mark::Load) => Some("pc_empty_cell"),
+            (_, _, Mark::Pad) | (Phase::Last(_), 1, _) => Some("pc_tail"),
+            (Phase::Init | Phase::Block(_) | Phase::Tail | Phase::Last(_), 0, _) => Some("pc_cell"),
+            _ => None,
+        }
+    }
+
+    fn steps(&self, lap: Lap) -> Vec<Step<Lap>> {
         let step = |below, moves, phase, index, mark| Step {
             below,
             moves,
@@ -161,36 +164,18 @@ impl Route {
         }
     }
 
-    /// Every lap that some frame takes.
-    pub fn laps(&self) -> Vec<Lap> {
-        let (mut laps, mut pending) = (Vec::new(), vec![Self::START]);
-        while let Some(lap) = pending.pop() {
-            if !laps.contains(&lap) {
-                laps.push(lap);
-                pending.extend(self.steps(lap).iter().filter_map(|step| step.next));
-            }
-        }
-        laps
+    fn is_last_of_step(&self, frame_len: usize) -> bool {
+        (frame_len + 1).is_multiple_of(self.mode.rate)
     }
 
-    /// The laps of a frame of `length` bytes, and how many of them begin with a cell in the packet.
-    pub fn walk(&self, length: usize) -> (usize, usize) {
-        let (mut next, mut left, mut has_cell) = (Some(Self::START), length, true);
-        let (mut laps, mut with_cell) = (0, 0);
-        while let Some(lap) = next {
-            laps += 1;
-            with_cell += usize::from(has_cell);
+    fn lengths(&self, frame_len: usize) -> Vec<usize> {
+        let mut has_cell = vec![true];
+        for lap in self.walk(frame_len) {
             let sheds = self.stores(lap) || (lap.phase, lap.index) == (Phase::Last(0), 1);
-            has_cell = matches!(lap.mark, Mark::Load | Mark::Pad) || (has_cell && !sheds);
-            let steps = self.steps(lap);
-            let step = steps
-                .iter()
-                .find(|step| step.below.is_none_or(|below| left < below));
-            if step.is_some_and(|step| step.moves == Move::ToNextCell) {
-                left -= CELL_LEN;
-            }
-            next = step.and_then(|step| step.next);
+            let keeps = has_cell.last() == Some(&true) && !sheds;
+            has_cell.push(keeps || matches!(lap.mark, Mark::Load | Mark::Pad));
         }
-        (laps, with_cell)
+        let length = |has_cell| LOOP_LEN + frame_len % CELL_LEN + CELL_LEN * usize::from(has_cell);
+        has_cell.into_iter().map(length).collect()
     }
 }

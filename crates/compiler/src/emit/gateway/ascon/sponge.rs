@@ -2,17 +2,18 @@
 
 use planecrypt_primitives::rounds::ascon::round_constant;
 
-use super::laps::{CELL_LEN, Lap, Mark, Phase, Route};
+use super::laps::{Ascon, CELL_LEN, Lap, Mark, Phase};
 use crate::emit::ascon::sponge::{describe_masks, mask};
 use crate::emit::ascon::trace::{Round, WORDS};
 use crate::emit::ascon::words::{HALVES, both, locate, name, split, xor};
+use crate::emit::gateway::cipher::Route;
 use crate::emit::template::{Context, block, join};
 
 /// The spare words that hold the associated data and the key while a lap begins.
 const HEADER_WORD: usize = WORDS + 2;
 const KEY_WORD: usize = WORDS + 3;
 
-pub fn describe(context: &mut Context, route: &Route, traced: &Round, is_chip: bool) {
+pub fn describe(context: &mut Context, route: &Ascon, traced: &Round) {
     let (mode, laps) = (route.mode, route.laps());
     context.set("padding", format_args!("{:#04x}", mode.padding()));
     let assign = |word, values: [u32; 2]| {
@@ -31,18 +32,6 @@ pub fn describe(context: &mut Context, route: &Route, traced: &Round, is_chip: b
     let iv = assign(0, split(mode, mode.iv));
     context.set_lines("initial_state", [iv, load_key(0), load_key(1)]);
     context.set_lines("wipe_state", (0..WORDS).map(|word| assign(word, [0; 2])));
-    for (value, half, bits) in [
-        (
-            "header_a",
-            'a',
-            "PC_FORM ++ loop.key_id ++ PC_ETHERNET[15:8]",
-        ),
-        ("header_b", 'b', "PC_ETHERNET[7:0] ++ 8w0 ++ loop.length"),
-    ] {
-        let statement = format!("{} = {bits};", name(HEADER_WORD, half));
-        let in_hash = format!("@in_hash {{ {statement} }}");
-        context.set(value, if is_chip { in_hash } else { statement });
-    }
 
     let (domain_half, domain) = locate(mode, mode.domain_separator());
     context.set("domain_half", name(WORDS - 1, domain_half));
@@ -50,7 +39,7 @@ pub fn describe(context: &mut Context, route: &Route, traced: &Round, is_chip: b
     let constants = laps.iter().map(|&lap| {
         let (_, round) = locate(mode, round_constant(route.first_round(lap) as u32));
         match lap.mark {
-            _ if lap == Route::START => format!("{lap}: begin_state({round:#010x});"),
+            _ if lap == Ascon::START => format!("{lap}: begin_state({round:#010x});"),
             Mark::First => format!("{lap}: add_constants({round:#010x}, {domain:#010x});"),
             _ => format!("{lap}: add_constants({round:#010x}, 0);"),
         }
@@ -62,7 +51,7 @@ pub fn describe(context: &mut Context, route: &Route, traced: &Round, is_chip: b
     describe_absorbing(context, route, &laps);
 }
 
-fn mask_entries(route: &Route, laps: &[Lap]) -> Vec<String> {
+fn mask_entries(route: &Ascon, laps: &[Lap]) -> Vec<String> {
     let rate = route.mode.rate;
     let mut entries = Vec::new();
     for lap in laps.iter().filter(|lap| lap.index == 0) {
@@ -84,7 +73,7 @@ fn mask_entries(route: &Route, laps: &[Lap]) -> Vec<String> {
     entries
 }
 
-fn describe_absorbing(context: &mut Context, route: &Route, laps: &[Lap]) {
+fn describe_absorbing(context: &mut Context, route: &Ascon, laps: &[Lap]) {
     let words = route.mode.rate / 8;
     let add_key =
         |first| (0..2).map(move |word| xor(first + word, |half| name(KEY_WORD + word, half)));
