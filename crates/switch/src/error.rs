@@ -24,7 +24,7 @@ pub enum Error {
     Dropped(String),
     /// The algorithm is not one that a switch has.
     #[error(
-        "a switch has no {0} for this: it seals with ascon-aead128 or ascon128-v12, and hashes with ascon-hash256 or ascon-hash-v12"
+        "a switch has no {0} for this: it seals with ascon-aead128 or ascon128-v12, whole frames with aegis-128l too, and hashes with ascon-hash256 or ascon-hash-v12"
     )]
     NotAscon(&'static str),
     /// An input does not fit in one frame of the program.

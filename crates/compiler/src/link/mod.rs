@@ -29,6 +29,16 @@ pub(crate) const IPV4_LEN: usize = 20;
 pub(crate) const UDP_LEN: usize = 8;
 pub(crate) const HOP_LIMIT: u8 = 64;
 
+/// The tables that have entries for a link's keys or its path, and which match is its wire port.
+pub const TABLES: [(&str, usize); 4] = [
+    ("keys", 2),
+    ("link_streams", 0),
+    ("limits", 1),
+    ("errands", 1),
+];
+/// The action of a link's entries in `senders`.
+pub const SENDER: &str = "link_sender";
+
 /// `PC_SEALED` and `PC_OPENED`.
 const KINDS: [(u128, &str); 2] = [(1, "sealed"), (2, "opened")];
 /// The drops that are counted for each link: the job, the gateway's reason, and the link's name.
@@ -55,6 +65,8 @@ pub struct Link {
     pub plain: u16,
     /// The port that they leave by.
     pub wire: u16,
+    /// A secret that marks what the switch hands this link's process.
+    pub token: u64,
 }
 
 /// The pipe and the class of lengths that one of a link's streams is for.
@@ -89,7 +101,7 @@ pub fn lanes(recirculation_ports: &[u16], longest: usize) -> Vec<Lane> {
 /// Admits a stream under a link's receive key. Its window is empty, whatever key had it before.
 pub fn sender(key_id: u16, stream_id: &[u8; 12], window: u8) -> Entry {
     let mut entry = Entry::ascon_sender(key_id, stream_id, window);
-    entry.action = "link_sender".into();
+    entry.action = SENDER.into();
     entry
 }
 
@@ -173,7 +185,9 @@ impl Link {
         ];
         let first = u32::from(self.wire) * BUDGETS as u32;
         let up = (first..).zip(upward).map(|(budget, matches)| {
+            let token = [48, 32, 16, 0].map(|shift| u32::from((self.token >> shift) as u16));
             let args = [cpu_port.into(), self.wire.into(), budget];
+            let args = args.into_iter().chain(token);
             entry("errands", &matches, "to_process", args)
         });
         let down = [self.wire, self.plain].map(|port| {

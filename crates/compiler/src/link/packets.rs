@@ -4,7 +4,7 @@ use planecrypt_wire::ethernet;
 use planecrypt_wire::sealed::ETHERTYPE;
 
 use super::{Link, Time};
-use crate::emit::gateway::links::{HEADER_LEN, PORT_AT, TICKET_AT, lap};
+use crate::emit::gateway::links::{HEADER_LEN, PORT_AT, TICKET_AT, TOKEN_AT, lap};
 
 /// A command is one of these, with a port in its low nine bits.
 pub(super) const SEND: u16 = 0;
@@ -32,15 +32,6 @@ fn command(command: u16, frame: &[u8]) -> Vec<u8> {
     packet
 }
 
-impl Report<'_> {
-    /// The wire port of the link that `packet` is for, if it is a report.
-    pub fn addressee(packet: &[u8]) -> Option<u16> {
-        let header = packet.first_chunk::<HEADER_LEN>()?;
-        let port = u16::from_be_bytes([header[PORT_AT], header[PORT_AT + 1]]) & 0x1ff;
-        (ethernet::ethertype(header) == Some(ETHERTYPE)).then_some(port)
-    }
-}
-
 impl Link {
     /// A packet that makes the switch send `frame` as it is by `port`, which is one of the link's.
     pub fn send_by(&self, port: u16, frame: &[u8]) -> Vec<u8> {
@@ -54,9 +45,12 @@ impl Link {
 
     /// Reads a packet from the CPU port, unless it is not for this link.
     pub fn read<'a>(&self, packet: &'a [u8]) -> Option<Report<'a>> {
-        Report::addressee(packet).filter(|port| *port == self.wire)?;
-        let frame = &packet[HEADER_LEN..];
-        if packet[0] == lap("PC_SORT") {
+        let (header, frame) = packet.split_first_chunk::<HEADER_LEN>()?;
+        let port = u16::from_be_bytes([header[PORT_AT], header[PORT_AT + 1]]) & 0x1ff;
+        let token = std::array::from_fn(|at| header[TOKEN_AT[at / 4] + at % 4]);
+        if (port, u64::from_be_bytes(token)) != (self.wire, self.token) {
+            None
+        } else if packet[0] == lap("PC_SORT") {
             Some(Report::Arrived(frame))
         } else if packet[0] == lap("PC_OVERSIZE") {
             Some(Report::TooLong(frame))

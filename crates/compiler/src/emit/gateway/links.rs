@@ -11,10 +11,11 @@ use crate::gateway::CLASS_ENDS;
 use crate::link::{BUDGETS, HOP_LIMIT, IPV4_LEN, TALLIES, TURNS, UDP_LEN};
 use crate::target::PORTS;
 
-/// The length of `pc_loop_h`, and where its ticket and its port are.
+/// The length of `pc_loop_h`, and where its ticket, its port and the halves of a token are.
 pub const HEADER_LEN: usize = 21;
 pub const TICKET_AT: usize = 8;
 pub const PORT_AT: usize = 18;
+pub const TOKEN_AT: [usize; 2] = [4, 14];
 
 /// The number of a lap in which a frame is whole.
 pub fn lap(name: &str) -> u8 {

@@ -7,6 +7,7 @@ mod cipher;
 mod cost;
 pub(crate) mod links;
 mod parking;
+mod replay;
 
 use planecrypt_primitives::Aead;
 use planecrypt_wire::{ethernet, sealed};
@@ -17,7 +18,6 @@ use super::ascon::{AEAD_REASONS, HASH_REASONS, found_in_ingress};
 use super::begin;
 use super::shell::{self, Loop, reason};
 use super::template::Context;
-use crate::ascon::{REPLAY_WINDOW, SENDERS};
 use crate::gateway::{BUSY_QUEUE, CLASS_ENDS};
 use crate::spec::within;
 use crate::{Error, Program, Resources, Spec, Target};
@@ -80,6 +80,7 @@ fn program_with<C: Cipher>(spec: &Spec, suite: Aead, cipher: &C) -> Result<Progr
     );
     describe_frames(&mut context, spec.target, max_payload);
     links::describe(&mut context, spec.target);
+    replay::describe(&mut context, spec.target);
     let loop_file = describe_ports(&mut context, spec.target, &report.recirculation_ports);
     advance::describe(&mut context, cipher);
     parking::describe(&mut context, C::CELLS, max_payload);
@@ -163,13 +164,6 @@ fn describe_frames(context: &mut Context, target: Target, max_payload: usize) {
     context.set("lease_ticks", ticks);
     context.set("lease", lease);
 
-    context.set("senders_room", 2 * SENDERS);
-    context.set("cells", REPLAY_WINDOW);
-    context.set("window_cells", SENDERS * REPLAY_WINDOW);
-    context.set_lines(
-        "marks",
-        (0..32).map(|bit| format!("{bit}: find_group({:#010x});", 1u32 << bit)),
-    );
     let classes = CLASS_ENDS.len();
     context.set("counts", 2 * classes);
     let entry = |(half, (class, end)): (usize, (usize, &usize))| {

@@ -1,10 +1,11 @@
 // States for a link's laps, which `states.p4` includes.
 
-// Which of these a sealed frame keeps is for `errands` to say.
+// Which of these a sealed frame keeps is for `errands` to say, which fills them. If they were only
+// made valid, the compiler would not know which containers they may share.
 state pc_wrap {
-    hdr.pc.ip.setValid();
-    hdr.pc.ipv6.setValid();
-    hdr.pc.udp.setValid();
+    hdr.pc.ip = pkt.lookahead<pc_ip_h>();
+    hdr.pc.ipv6 = pkt.lookahead<pc_ipv6_h>();
+    hdr.pc.udp = pkt.lookahead<pc_udp_h>();
     transition accept;
 }
 

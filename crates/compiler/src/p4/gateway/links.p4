@@ -42,8 +42,11 @@ control PcErrands(inout pc_headers_t hdr, inout pc_metadata_t md, in int<32> now
     bit<64> old;
 %end
 
-    // The loop header stays on, and tells the process of the lap, the link and the time.
-    action to_process(bit<9> cpu_port, bit<9> link, bit<16> budget) {
+    // The loop header stays on, and tells the process of the lap, the link and the time. A secret
+    // token tells it from a frame that your own tables send to the CPU port.
+    action to_process(
+            bit<9> cpu_port, bit<9> link, bit<16> budget,
+            bit<16> token0, bit<16> token1, bit<16> token2, bit<16> token3) {
 %if tofino
         md.seen = spend.execute(budget);
 %else
@@ -56,6 +59,10 @@ control PcErrands(inout pc_headers_t hdr, inout pc_metadata_t md, in int<32> now
         egress_port = cpu_port;
         hdr.loop.port = link;
         hdr.loop.ticket = (bit<32>) now;
+        hdr.loop.left = token0;
+        hdr.loop.slot = token1;
+        hdr.loop.key_id = token2;
+        hdr.loop.length = token3;
     }
 
     action from_process(bit<9> port) {

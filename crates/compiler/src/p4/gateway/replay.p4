@@ -14,19 +14,7 @@ struct pc_group_t {
 
 control PcCheckReplay(in pc_headers_t hdr, inout pc_metadata_t md) {
 %if tofino
-    Register<pc_group_t, bit<16>>({{window_cells}}) groups;
-    RegisterAction<pc_group_t, bit<16>, bit<32>>(groups) raise = {
-        void apply(inout pc_group_t group, out bit<32> newest) {
-            newest = 0;
-            if (group.key_id != (bit<32>) hdr.loop.key_id || hdr.counter.value > group.last) {
-                group.last = hdr.counter.value | 31;
-            } else {
-                newest = group.last;
-                group.last = group.last | 31;  // if the cell was never used
-            }
-            group.key_id = (bit<32>) hdr.loop.key_id;
-        }
-    };
+    {{group_registers}}
 
     Register<bit<32>, bit<16>>({{window_cells}}, 0) marks;
     RegisterAction<bit<32>, bit<16>, bit<32>>(marks) restart = {
@@ -49,29 +37,7 @@ control PcCheckReplay(in pc_headers_t hdr, inout pc_metadata_t md) {
 
 #define PC_CELL {{to_index}}(hdr.loop.sender ++ hdr.counter.value[12:5])
 
-    action find_group(bit<32> mark) {
-%if tofino
-        md.newest = raise.execute(PC_CELL);
-%else
-        groups.read(group, PC_CELL);
-        value = group[47:32] == hdr.loop.key_id ? group[31:0] : 0;
-        md.newest = hdr.counter.value > value ? 0 : value;
-        groups.write(PC_CELL, hdr.loop.key_id ++ (md.newest == 0 ? hdr.counter.value | 31 : value));
-%end
-        md.mark = mark;
-        md.group = hdr.counter.value | 31;
-        md.seen = mark;
-    }
-
-    @hidden
-    table places {
-        key = { hdr.counter.value[4:0]: ternary; }
-        actions = { find_group; NoAction; }
-        const entries = {
-            {{marks}}
-        }
-        const default_action = NoAction();
-    }
+    {{group_tables}}
 
     action start_group() {
 %if tofino
@@ -93,7 +59,15 @@ control PcCheckReplay(in pc_headers_t hdr, inout pc_metadata_t md) {
     }
 
     apply {
+%if halves
+        if (hdr.loop.sender[7:7] == 0) {
+            places0.apply();
+        } else {
+            places1.apply();
+        }
+%else
         places.apply();
+%end
         if (md.newest == 0) {
             start_group();
         } else if (md.newest == md.group) {

@@ -35,6 +35,7 @@ impl Linked {
             target,
             plain: LAN,
             wire: WAN,
+            token: 0x0123_4567_89ab_cdef,
         };
         let mut bench = Bench::new(target);
         bench.remove(keys());
@@ -170,6 +171,8 @@ fn a_window_and_a_count_are_empty_for_the_next_key() {
             for (len, class, counter) in [(255, 0, 0), (256, 1, 0), (14, 0, 1), (1024, 2, 0)] {
                 let frame = linked.seal(&inner(len)).unwrap();
                 let header = Header::parse(&frame).unwrap();
+                // A count that was never used looks like one of key 0, and so skips a number.
+                let counter = counter + u32::from(key_id == 0);
                 assert_eq!(
                     (header.key_id, header.stream_id, header.counter),
                     (key_id, stream_of(class), counter)
@@ -277,5 +280,11 @@ fn only_the_cpu_port_commands_and_only_a_links_ports_obey() {
         assert_eq!(astray, Err("cpu_limit".into()));
         bench.install([Entry::gateway_route(CPU, 24)]);
         assert_eq!(bench.send(CPU, &inner(60)), Ok((24, inner(60))));
+
+        let (_, report) = bench.send(WAN, &inner(60)).unwrap();
+        for bit in 0..64 {
+            let token = link.token ^ 1 << bit;
+            assert_eq!(Link { token, ..link }.read(&report), None);
+        }
     }
 }

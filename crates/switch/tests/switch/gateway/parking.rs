@@ -124,7 +124,13 @@ fn a_key_that_goes_in_mid_flight_ends_the_frame_and_frees_its_slot() {
         let mut traffic = Traffic::new(&mut bench.simulation.switch, Timing::default());
         traffic.offer(0, PLAIN, &inner(900)).unwrap();
         traffic.run_until(30_000).unwrap();
-        let key = [7u16, 0].map(planecrypt_p4sim::Match::exact);
+        let [id, job] = [7u16, 0].map(planecrypt_p4sim::Match::exact);
+        let key = [
+            id,
+            job,
+            planecrypt_p4sim::Match::Any,
+            planecrypt_p4sim::Match::Any,
+        ];
         assert!(traffic.switch().remove("keys", &key).unwrap());
         traffic
             .offer(40_000, SEALED, &sealed_frame(suite, 0, &inner(60)))

@@ -7,7 +7,7 @@ use aes::hazmat::{cipher_round, mix_columns};
 use super::Aegis;
 use crate::emit::gateway::cipher::Cipher;
 use crate::emit::gateway::parking::{BANKS, WORDS};
-use crate::emit::template::{Context, block, columns, join};
+use crate::emit::template::{Context, block, columns};
 
 /// The stages before this one work out the key stream, and whether the slot is the frame's.
 pub const FIRST_BANK_STAGE: usize = 3;
@@ -44,17 +44,23 @@ fn column(byte: u8) -> u32 {
     u32::from_be_bytes(from_fn(|row| block[row]))
 }
 
-/// The macro that makes an entry for each byte in this row. Unless the numbers have their widths,
-/// p4c takes a time that grows with the square of the entries.
-fn table(row: u32) -> String {
-    let entry = |byte| {
-        format!(
-            "E(N, P, 8w{byte:#04x}, 32w{:#010x})",
-            column(byte).rotate_right(8 * row)
-        )
-    };
-    let entries = columns((0..=u8::MAX).map(entry), 3);
-    format!("#define PC_ROW{row}(E, N, P)\n{entries}").replace('\n', " \\\n    ")
+/// A line for each byte in this row. Unless the numbers have their widths, p4c takes a time that
+/// grows with the square of the entries.
+fn shares(row: u32) -> impl Iterator<Item = String> {
+    (0..=u8::MAX).map(move |byte| {
+        let share = column(byte).rotate_right(8 * row);
+        format!("PC_SHARE(8w{byte:#04x}, 32w{share:#010x})")
+    })
+}
+
+/// A table that `opening` begins, with an `entry` for each byte in `row`.
+fn table(opening: String, entry: String, row: usize) -> [String; 4] {
+    [
+        opening,
+        format!("#define PC_SHARE(BYTE, SHARE) {entry}"),
+        format!("#include \"aes{row}.p4\""),
+        "PC_END_LOOKUP".into(),
+    ]
 }
 
 /// One stage's tables, by name.
@@ -69,7 +75,9 @@ fn applied(tables: &[String]) -> String {
 }
 
 pub fn describe(context: &mut Context, is_chip: bool) {
-    context.set("aes_tables", join((0..4).map(table), "\n\n"));
+    for (row, name) in (0..).zip(["row0", "row1", "row2", "row3"]) {
+        context.set_lines(name, shares(row));
+    }
     let (mut rows, mut early, mut late) = ([0; BANKS], Vec::new(), Vec::new());
     let mut stages = Vec::new();
     for (number, blocks) in STAGES.into_iter().enumerate() {
@@ -93,16 +101,19 @@ pub fn describe(context: &mut Context, is_chip: bool) {
                 let name = format!("s{block}_{word}_row{row}");
                 let (from, low) = (WORDS[(at + row) % 4], 24 - 8 * row);
                 let arguments = format!(
-                    "{name}, {number}, PC_ROW{row}, hdr.{source}.{from}[{}:{low}], hdr.bank{block}.{word}",
+                    "{name}, {number}, hdr.{source}.{from}[{}:{low}], hdr.bank{block}.{word}",
                     low + 7
                 );
                 if is_chip && bank == Some(block) {
-                    declared.push(format!(
-                        "PC_LOOKUP_AND_WORD({arguments}, 2w{pair}, hdr.{half}.{word})"
+                    declared.extend(table(
+                        format!("PC_LOOKUP_AND_WORD({arguments}, 2w{pair}, hdr.{half}.{word})"),
+                        format!("PC_ENTRIES({name}, 2w{pair}, BYTE, SHARE)"),
+                        row,
                     ));
                     stage.with_registers.push(name);
                 } else {
-                    declared.push(format!("PC_LOOKUP({arguments})"));
+                    let entry = format!("PC_ENTRY({name}, BYTE, SHARE)");
+                    declared.extend(table(format!("PC_LOOKUP({arguments})"), entry, row));
                     stage.alone.push(name);
                 }
             }

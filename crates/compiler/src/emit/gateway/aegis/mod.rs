@@ -43,13 +43,28 @@ fn words(bytes: &[u8]) -> String {
     )
 }
 
+/// The template of the file with one row's look-ups.
+macro_rules! shares {
+    ($row:literal) => {
+        concat!(
+            include_str!("../../../p4/gateway/aegis/aes.p4"),
+            "{{row",
+            $row,
+            "}}\n#undef PC_SHARE\n"
+        )
+    };
+}
+
 impl Cipher for Aegis {
     const FILES: &'static [(&'static str, &'static str)] = &[
         (
             "cipher",
             include_str!("../../../p4/gateway/aegis/cipher.p4"),
         ),
-        ("aes", include_str!("../../../p4/gateway/aegis/aes.p4")),
+        ("aes0", shares!(0)),
+        ("aes1", shares!(1)),
+        ("aes2", shares!(2)),
+        ("aes3", shares!(3)),
     ];
     const STATES: &'static str = include_str!("../../../p4/gateway/aegis/states.p4");
     const STAGES: Stages = Stages {
@@ -99,13 +114,20 @@ impl Cipher for Aegis {
         })
     }
 
-    /// An ALU reads only its own group of containers, and a column of the state fills most of one.
-    fn containers(&self, _: Target) -> Vec<String> {
-        let banks = (0..BANKS).flat_map(|bank| parking::fields(format_args!("bank{bank}")));
-        let whole = banks.chain(["cell", "cell2"].into_iter().flat_map(parking::fields));
-        let halved = COPIES.into_iter().flat_map(parking::fields);
-        let whole = whole.map(|it| pragma("size", "ingress", &it, "32"));
-        let halved = halved.map(|it| pragma("size", "ingress", &it, "16, 16"));
-        whole.chain(halved).collect()
+    /// An ALU reads only its own group of containers, and a column of the state fills most of one. A
+    /// Tofino's ingress has only three groups of 32 bits, so the last column is in halves there.
+    fn containers(&self, target: Target) -> Vec<String> {
+        let blocks = (0..BANKS).map(|bank| format!("bank{bank}"));
+        let blocks = blocks.chain(["cell", "cell2"].map(String::from));
+        let key = ["y3a", "y3b", "y4a", "y4b"].map(|word| format!("md.{word}"));
+        let words = blocks.flat_map(parking::fields).chain(key).enumerate();
+        let words = words.map(|(at, it)| match (target, at % 4) {
+            (Target::Tofino, 3) => pragma("size", "ingress", &it, "16, 16"),
+            _ => pragma("size", "ingress", &it, "32"),
+        });
+        let copies = COPIES.into_iter().flat_map(parking::fields);
+        words
+            .chain(copies.map(|it| pragma("size", "ingress", &it, "16, 16")))
+            .collect()
     }
 }

@@ -1,4 +1,3 @@
-// What a byte adds to its column in an AES round (FIPS 197), for each of the four rows that it can
-// be in. `E` makes a table's entries from the table's name, an argument, the byte and its share.
+// Each value of a byte in one row of an AES block, and what it adds to its column in a round.
+// Define PC_SHARE before you include this.
 
-{{aes_tables}}

@@ -4,8 +4,6 @@
 // blocks of message are in `cell` and `cell2`. Those first hold the key stream, which the registers
 // XOR into a parked cell as they give back its plaintext.
 
-#include "aes.p4"
-
 #define PC_IS_UPDATING ((hdr.loop.lap & PC_UPDATING) == PC_UPDATING)
 
 #define PC_SET(TO, A, B, C, D) TO.w0a = A; TO.w0b = B; TO.w1a = C; TO.w1b = D
@@ -15,9 +13,10 @@
 #define PC_ADD(TO, FROM) PC_COMBINE(TO, TO, ^, FROM)
 #define PC_KEYED(TO, A, B, C, D) PC_SET(TO, md.y3a ^ A, md.y3b ^ B, md.y4a ^ C, md.y4b ^ D)
 
-// A look-up adds one byte's share of an AES round to a word of the next block.
-#define PC_ENTRY(NAME, PAIR, BYTE, SHARE) BYTE: NAME##_add(SHARE);
-#define PC_LOOKUP(NAME, STAGE, ENTRIES, BYTE, WORD) \
+// A look-up adds one byte's share of an AES round to a word of the next block. Its entries follow
+// from a file, a line each: from a macro they would be on one line, which takes p4c hours to log.
+#define PC_ENTRY(NAME, BYTE, SHARE) BYTE: NAME##_add(SHARE);
+#define PC_LOOKUP(NAME, STAGE, BYTE, WORD) \
     action NAME##_add(bit<32> share) { WORD = WORD ^ share; } \
 %if tofino
     @hidden @stage(STAGE) table NAME { \
@@ -26,10 +25,9 @@
 %end
         key = { BYTE: exact @name("byte"); } \
         actions = { NAME##_add; @defaultonly NoAction; } \
-        const entries = { ENTRIES(PC_ENTRY, NAME, 0) } \
-        const default_action = NoAction(); \
         size = 256; \
-    }
+        const entries = {
+#define PC_END_LOOKUP } const default_action = NoAction(); }
 
 // The three stages before the registers: the key stream, or the work of a lap that has no update.
 control PcPrepare(inout pc_headers_t hdr, inout pc_metadata_t md) {
@@ -192,7 +190,7 @@ control PcPrepare(inout pc_headers_t hdr, inout pc_metadata_t md) {
     (PC_DECRYPTS, PAIR, BYTE): NAME##_decrypt(SHARE); \
     (PC_UPDATES &&& PC_UPDATES, _, BYTE): NAME##_add(SHARE);
 
-#define PC_LOOKUP_AND_WORD(NAME, STAGE, ENTRIES, BYTE, WORD, PAIR, IN_HAND) \
+#define PC_LOOKUP_AND_WORD(NAME, STAGE, BYTE, WORD, PAIR, IN_HAND) \
     PC_REGISTER(NAME##_cells, WORD) \
     PC_ON_REGISTER(NAME##_cells, NAME##_before, old = value; value = value ^ IN_HAND) \
     PC_ON_REGISTER(NAME##_cells, NAME##_after, value = value ^ IN_HAND; old = value) \
@@ -206,11 +204,7 @@ control PcPrepare(inout pc_headers_t hdr, inout pc_metadata_t md) {
         const entries = { \
             (PC_PARKS, _, _): NAME##_cells_park(); \
             (PC_FETCHES, _, _): NAME##_cells_fetch(); \
-            (PC_TRADES, PAIR, _): NAME##_mix(); \
-            ENTRIES(PC_ENTRIES, NAME, PAIR) \
-        } \
-        const default_action = NoAction(); \
-    }
+            (PC_TRADES, PAIR, _): NAME##_mix();
 %else
 #define PC_BANK(NAME, PAIR, PARKED, IN_HAND) \
     PC_REGISTER(NAME, PARKED) \
