@@ -44,9 +44,8 @@ pub fn inherit(maps: &mut Maps, other: &Maps) -> Result<bool, Error> {
 }
 
 /// Frees the windows of the link's key with this serial number, which no frame can still be using.
-pub fn free(maps: &Maps, serial: u32) -> Result<(), Error> {
+pub fn free(table: &mut Table, serial: u32) -> Result<(), Error> {
     let action = "free the replay windows";
-    let mut table = installed(maps, 0)?;
     let names: Vec<_> = table.keys().collect::<Result<_, _>>().doing(action)?;
     (names
         .iter()

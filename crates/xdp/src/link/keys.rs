@@ -88,7 +88,7 @@ impl Programs {
         }
         retired.into_iter().try_for_each(|(slot, serial)| {
             self.opening.wipe(slot)?;
-            windows::free(&self.opening.program.maps, serial)
+            windows::free(&mut self.windows, serial)
         })
     }
 

@@ -51,6 +51,8 @@ pub struct Programs {
     sealing: Side,
     opening: Side,
     handover: RingBuf<MapData>,
+    /// To open these later would need `CAP_SYS_ADMIN`, which a service gives up.
+    windows: windows::Table,
     path: LinkPath,
     /// The lease in each slot of the program that opens.
     receiving: [Option<Lease>; MAX_KEYS],
@@ -91,6 +93,7 @@ impl Programs {
         windows::start(&mut opening.program.maps, 0)?;
         let mut programs = Self {
             handover: sealing.program.maps.remove("handover")?,
+            windows: windows::installed(&opening.program.maps, 0)?,
             sealing,
             opening,
             path: LinkPath {

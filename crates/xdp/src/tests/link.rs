@@ -250,7 +250,7 @@ fn a_strangers_flood_of_control_messages_is_limited_and_leaves_the_peer_its_shar
         let counters = opening.counters().unwrap();
         let passed = counters.get("to_host");
         assert!((CONTROL_BURST..=allowed).contains(&passed), "{passed}");
-        assert_eq!(passed + counters.get("control_overrun"), FLOOD.into());
+        assert_eq!(passed + counters.get("control_overrun"), u64::from(FLOOD));
         for _ in 0..CONTROL_BURST {
             assert_eq!(opening.run(&message).unwrap(), Verdict::ToHost);
         }
