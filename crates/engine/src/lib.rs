@@ -37,4 +37,6 @@ pub use keys::{CipherKey, Direction, SealKey, Secret};
 pub use open::{Opener, Verified};
 pub use replay::ReplayFilter;
 pub use seal::Sealer;
+#[doc(hidden)]
+pub use seal::{Headers, Pending};
 pub use sequence::NoRandomness;

@@ -19,6 +19,7 @@ pub struct Sequence {
 }
 
 impl Sequence {
+    #[cold]
     pub fn new() -> Result<Self, NoRandomness> {
         let mut id = [0; ID_LEN];
         fill_random(&mut id)?;

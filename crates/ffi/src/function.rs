@@ -17,7 +17,7 @@ use crate::verdict;
 /// The link type of every frame that crosses the API.
 const ETHERNET: u16 = 1;
 
-type Body = dyn FnMut(&mut [Frame<'_>], &mut [i32]) + Send;
+type Body = dyn FnMut(&mut [CFrame]) + Send;
 
 pub struct Function {
     body: Mutex<Box<Body>>,
@@ -28,7 +28,11 @@ pub struct Function {
 
 impl Function {
     /// See [`frame::lend`] for what `body` is given.
-    pub fn new(body: impl FnMut(&mut [Frame<'_>], &mut [i32]) + Send + 'static) -> Self {
+    pub fn new(mut body: impl FnMut(&mut [Frame<'_>], &mut [i32]) + Send + 'static) -> Self {
+        Self::raw(move |frames| frame::lend(frames, &mut body))
+    }
+
+    fn raw(body: impl FnMut(&mut [CFrame]) + Send + 'static) -> Self {
         Self {
             body: Mutex::new(Box::new(body)),
             owner: Process::current(),
@@ -41,7 +45,7 @@ impl Function {
         }
         let mut body =
             (self.body.lock()).map_err(|_| "the function failed before; make a new one")?;
-        frame::lend(frames, &mut *body);
+        body(frames);
         Ok(())
     }
 }
@@ -56,7 +60,9 @@ extern "C" fn planecrypt_new_sealer(
         let suite = suite.parse("suite")?.unwrap_or(Aead::ChaCha20Poly1305);
         let key = required(secret, "secret")?.seal_key(suite, arguments::direction(direction)?);
         let mut sealer = Sealer::new(Kernel::best(), key)?;
-        Ok(Function::new(move |frames, _| sealer.seal(frames)))
+        Ok(Function::raw(move |frames| {
+            frame::seal(frames, &mut sealer)
+        }))
     })
 }
 

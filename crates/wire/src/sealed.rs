@@ -124,12 +124,24 @@ impl Header {
     #[inline]
     pub fn write(&self, header: &mut [u8; HEADER_LEN]) {
         header[ethernet::ETHERTYPE].copy_from_slice(&ETHERTYPE.to_be_bytes());
-        header[VERSION_AND_SUITE] = VERSION << 4 | suite_number(self.suite);
-        header[KEY_ID].copy_from_slice(&self.key_id.to_be_bytes());
-        header[LINK_TYPE].copy_from_slice(&self.link_type.to_be_bytes());
-        header[LENGTH].copy_from_slice(&(self.inner_len as u32).to_be_bytes()[1..]);
-        header[STREAM_ID].copy_from_slice(&self.stream_id);
-        header[COUNTER].copy_from_slice(&self.counter.to_be_bytes());
+        // Whole words, since stores are what a short frame's sealing waits for.
+        let field =
+            |place: Range<usize>, value: u64| value << (8 * (ASSOCIATED_DATA.end - place.end));
+        let form = VERSION << 4 | suite_number(self.suite);
+        let associated = field(VERSION_AND_SUITE..KEY_ID.start, form.into())
+            | field(KEY_ID, self.key_id.into())
+            | field(LINK_TYPE, self.link_type.into())
+            | field(LENGTH, (self.inner_len & MAX_INNER_LEN) as u64);
+        header[ASSOCIATED_DATA].copy_from_slice(&associated.to_be_bytes());
+        header[NONCE].copy_from_slice(&self.stream_and(self.counter).to_le_bytes());
+    }
+
+    /// The stream id and then `counter`, in memory order.
+    #[inline]
+    fn stream_and(&self, counter: u32) -> u128 {
+        let (first, rest) = (read(&self.stream_id, 0..8), read(&self.stream_id, 8..12));
+        let last = u64::from(u32::from_le_bytes(rest)) | u64::from(counter.swap_bytes()) << 32;
+        u128::from(u64::from_le_bytes(first)) | u128::from(last) << 64
     }
 
     /// The AEAD that computes the frame: the suite's own, except that ChaCha20-Poly1305 needs a
@@ -147,12 +159,13 @@ impl Header {
     /// eight zeros stand between them, so that all the frames of a stream share one subkey.
     #[inline]
     pub fn nonce(&self) -> Nonce {
+        let [middle, last] = match self.suite.stream() {
+            Some(_) => [0, self.counter],
+            None => [self.counter, 0],
+        };
         let mut nonce = [0; 24];
-        nonce[..12].copy_from_slice(&self.stream_id);
-        match self.suite.stream() {
-            Some(_) => nonce[20..].copy_from_slice(&self.counter.to_be_bytes()),
-            None => nonce[12..16].copy_from_slice(&self.counter.to_be_bytes()),
-        }
+        nonce[..16].copy_from_slice(&self.stream_and(middle).to_le_bytes());
+        nonce[16..].copy_from_slice(&u64::from(last).to_be_bytes());
         Nonce::new(nonce)
     }
 }

@@ -68,8 +68,8 @@ static int refused(const void *result, const char *words)
 
 static void seal_and_open(void)
 {
-    const char *suites[] = {NULL, "XForro14-Poly1305", "ascon-aead128"};
-    for (int suite = 0; suite < 3; suite++) {
+    const char *suites[] = {NULL, "XForro14-Poly1305", "ascon-aead128", "aegis-128l"};
+    for (int suite = 0; suite < 4; suite++) {
         load("plain");
         run(planecrypt_new_sealer(secret, suites[suite], PLANECRYPT_FORWARD));
         damage(70);
