@@ -25,13 +25,23 @@ pub struct Digester {
     passes_fragments: bool,
 }
 
-/// A frame that is ready to be hashed. Offsets count from the frame's start.
+/// A frame that is ready to be hashed.
 struct Picked {
     index: usize,
     datagram: Datagram,
-    message: Range<usize>,
-    /// What the frame held in the digest's place.
-    carried: Digest,
+}
+
+/// Where the digest is, and what is done with it.
+type Task = (Placement, Operation);
+
+/// What the digest covers, counted from the frame's start.
+#[inline(always)]
+fn message(task: Task, datagram: &Datagram) -> Range<usize> {
+    let Range { start, end } = datagram.payload();
+    match task {
+        (Placement::Trailer, Operation::Check) => start..end - DIGEST_LEN,
+        _ => start..end,
+    }
 }
 
 impl Digester {
@@ -79,30 +89,48 @@ impl Digester {
     /// A new trailer takes [`DIGEST_LEN`] bytes of the buffer after the frame. If there are too
     /// few, the frame moves into those before it.
     pub fn apply(&self, frames: &mut [Frame<'_>], mut report: impl FnMut(usize, Verdict)) {
+        const APPEND: Task = (Placement::Trailer, Operation::Write);
+
         for (chunk, frames) in frames.chunks_mut(Kernel::BATCH).enumerate() {
-            let mut settle = |index, frame: &mut Frame<'_>, verdict| {
-                if let Verdict::Dropped(refusal) = verdict {
-                    frame.drop_for(refusal.into());
-                }
-                report(chunk * Kernel::BATCH + index, verdict);
-            };
-            let mut picked = Batch::new();
-            for (index, frame) in frames.iter_mut().enumerate() {
-                if frame.dropped.is_none() {
-                    match self.prepare(index, frame) {
-                        Ok(Some(one)) => picked.push(one),
-                        Ok(None) => settle(index, frame, Verdict::Passed),
-                        Err(refusal) => settle(index, frame, Verdict::Dropped(refusal)),
-                    }
+            let report = |index, verdict| report(chunk * Kernel::BATCH + index, verdict);
+            // The usual task gets code of its own.
+            match (self.placement, self.operation) {
+                APPEND => self.run(APPEND, frames, report),
+                task => self.run(task, frames, report),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn run(&self, task: Task, frames: &mut [Frame<'_>], mut report: impl FnMut(usize, Verdict)) {
+        let mut settle = |index, frame: &mut Frame<'_>, verdict| {
+            if let Verdict::Dropped(refusal) = verdict {
+                frame.drop_for(refusal.into());
+            }
+            report(index, verdict);
+        };
+        // What each picked frame held in the digest's place, unless that is new.
+        let (mut picked, mut carried) = (Batch::new(), Batch::new());
+        for (index, frame) in frames.iter_mut().enumerate() {
+            if frame.dropped.is_none() {
+                match self.prepare(task, frame, &mut carried) {
+                    Ok(Some(datagram)) => picked.push(Picked { index, datagram }),
+                    Ok(None) => settle(index, frame, Verdict::Passed),
+                    Err(refusal) => settle(index, frame, Verdict::Dropped(refusal)),
                 }
             }
-            let mut digests = Batch::new();
-            self.hash(frames, &picked, &mut digests);
-            for (one, (digest, is_accepted)) in picked.iter().zip(&digests) {
-                let frame = &mut frames[one.index];
-                let verdict = self.finish(frame, one, is_accepted.then_some(digest));
-                settle(one.index, frame, verdict);
-            }
+        }
+        let mut digests = [[0; DIGEST_LEN]; Kernel::BATCH];
+        let wrong = self.hash(task, frames, &picked, &carried, &mut digests);
+        for (at, (one, digest)) in picked.iter().zip(&digests).enumerate() {
+            let (frame, digest) = (
+                &mut frames[one.index],
+                (wrong >> at & 1 == 0).then_some(digest),
+            );
+            finish(task, frame, &one.datagram, carried.get(at), digest);
+            let verdict =
+                digest.map_or(Verdict::Dropped(Refusal::BadDigest), |_| Verdict::Digested);
+            settle(one.index, frame, verdict);
         }
     }
 
@@ -112,12 +140,16 @@ impl Digester {
     }
 
     /// The frame's datagram, if it is one to work on.
-    #[inline]
+    #[inline(always)]
     fn pick(&self, link_type: u16, frame: &[u8]) -> Result<Option<Datagram>, ParseError> {
         let Some(headers) = Headers::parse(link_type, frame)? else {
             return Ok(None);
         };
-        if !self.rules.is_empty() && !self.rules.iter().any(|rule| rule.picks(&headers)) {
+        let mut is_picked = self.rules.is_empty();
+        for rule in &self.rules {
+            is_picked = is_picked || rule.picks(&headers);
+        }
+        if !is_picked {
             return Ok(None);
         }
         match headers.datagram() {
@@ -126,90 +158,106 @@ impl Digester {
         }
     }
 
-    #[inline]
-    fn prepare(&self, index: usize, frame: &mut Frame<'_>) -> Result<Option<Picked>, Refusal> {
-        let Some(datagram) = self.pick(frame.link_type, &frame.buffer[frame.range.clone()])? else {
+    #[inline(always)]
+    fn prepare(
+        &self,
+        task: Task,
+        frame: &mut Frame<'_>,
+        carried: &mut Batch<Digest>,
+    ) -> Result<Option<Datagram>, Refusal> {
+        let bytes = &mut frame.buffer[frame.range.clone()];
+        let Some(datagram) = self.pick(frame.link_type, bytes)? else {
             return Ok(None);
         };
-        let (mut message, mut carried) = (datagram.payload(), [0; DIGEST_LEN]);
-        let payload = &mut frame.buffer[frame.range.start..][message.clone()];
-        match (self.placement, self.operation) {
+        match task {
             (Placement::Field(offset), _) => {
-                let field = (payload.get_mut(offset.into()..)).and_then(<[u8]>::first_chunk_mut);
-                std::mem::swap(field.ok_or(Refusal::TooShort)?, &mut carried);
+                let field = bytes[datagram.payload()].get_mut(offset.into()..);
+                let field = field.and_then(<[u8]>::first_chunk_mut);
+                carried.push(std::mem::take(field.ok_or(Refusal::TooShort)?));
             }
             (Placement::Trailer, Operation::Check) => {
-                carried = *payload.last_chunk().ok_or(Refusal::TooShort)?;
-                message.end -= DIGEST_LEN;
+                let trailer = bytes[datagram.payload()].last_chunk();
+                carried.push(*trailer.ok_or(Refusal::TooShort)?);
             }
             (Placement::Trailer, Operation::Write) if !datagram.can_grow(self.mtu) => {
                 return Err(Refusal::TooLong);
             }
             (Placement::Trailer, Operation::Write) => make_room(frame)?,
         }
-        Ok(Some(Picked {
-            index,
-            datagram,
-            message,
-            carried,
-        }))
+        Ok(Some(datagram))
     }
 
-    /// Gives the digest that each frame should hold, and whether the frame may go on.
-    fn hash(&self, frames: &[Frame<'_>], picked: &[Picked], digests: &mut Batch<(Digest, bool)>) {
+    /// Gives the digest that each frame should hold, and a bit for each that is checked and does not.
+    #[inline(always)]
+    fn hash(
+        &self,
+        task: Task,
+        frames: &[Frame<'_>],
+        picked: &[Picked],
+        carried: &[Digest],
+        digests: &mut [Digest],
+    ) -> u64 {
+        const _: () = assert!(Kernel::BATCH <= u64::BITS as usize);
+
         let jobs = picked.iter().map(|one| {
             let frame = &frames[one.index];
-            HashJob::new(&frame.buffer[frame.range.start..][one.message.clone()])
+            HashJob::new(&frame.buffer[frame.range.start..][message(task, &one.datagram)])
         });
-        let record = |(job, one): (&HashJob<'_>, &Picked)| {
-            let is_accepted = self.operation == Operation::Write || job.matches(&one.carried);
-            digests.push((job.digest(), is_accepted));
+        let mut wrong = 0;
+        let record = |(at, job): (usize, &HashJob<'_>)| {
+            digests[at] = job.digest();
+            wrong |= u64::from(task.1 == Operation::Check && !job.matches(&carried[at])) << at;
         };
         match &self.function {
             Function::Hash(hash) => {
                 let mut batch = Batch::new();
-                jobs.for_each(|job| batch.push(job));
+                batch.extend(jobs);
                 self.kernel.hash(*hash, &mut batch);
-                batch.iter().zip(picked).for_each(record);
+                batch.iter().enumerate().for_each(record);
             }
             Function::Hmac(key) => {
                 let mut batch = Batch::new();
-                jobs.for_each(|job| batch.push((key, job)));
+                batch.extend(jobs.map(|job| (key, job)));
                 self.kernel.hmac(&mut batch);
                 batch
                     .iter()
                     .map(|(_, job)| job)
-                    .zip(picked)
+                    .enumerate()
                     .for_each(record);
             }
         }
+        wrong
     }
+}
 
-    #[inline]
-    fn finish(&self, frame: &mut Frame<'_>, one: &Picked, digest: Option<&Digest>) -> Verdict {
-        let datagram = &one.datagram;
-        match (self.placement, self.operation, digest) {
-            (Placement::Field(offset), operation, _) => {
-                let bytes = &mut frame.buffer[frame.range.clone()];
-                let offset = one.message.start + usize::from(offset);
-                match (operation, digest) {
-                    (Operation::Write, Some(new)) => {
-                        datagram.replace(bytes, offset, &one.carried, new);
-                    }
-                    _ => bytes[offset..][..DIGEST_LEN].copy_from_slice(&one.carried),
-                }
+/// Edits a frame, which has no `digest` if it is to be dropped.
+#[inline(always)]
+fn finish(
+    task: Task,
+    frame: &mut Frame<'_>,
+    datagram: &Datagram,
+    carried: Option<&Digest>,
+    digest: Option<&Digest>,
+) {
+    match (task, digest) {
+        ((Placement::Field(offset), operation), _) => {
+            let bytes = &mut frame.buffer[frame.range.clone()];
+            let offset = datagram.payload().start + usize::from(offset);
+            let old = carried.expect("a field's bytes have been kept");
+            match (operation, digest) {
+                (Operation::Write, Some(new)) => datagram.replace(bytes, offset, old, new),
+                _ => bytes[offset..][..DIGEST_LEN].copy_from_slice(old),
             }
-            (Placement::Trailer, Operation::Write, Some(digest)) => {
-                frame.range.end += DIGEST_LEN;
-                datagram.add_trailer(&mut frame.buffer[frame.range.clone()], digest);
-            }
-            (Placement::Trailer, Operation::Check, Some(_)) => {
-                datagram.remove_trailer(&mut frame.buffer[frame.range.clone()]);
-                frame.range.end -= DIGEST_LEN;
-            }
-            (Placement::Trailer, _, None) => {}
         }
-        digest.map_or(Verdict::Dropped(Refusal::BadDigest), |_| Verdict::Digested)
+        ((Placement::Trailer, Operation::Write), Some(digest)) => {
+            frame.range.end += DIGEST_LEN;
+            datagram.add_trailer(&mut frame.buffer[frame.range.clone()], digest);
+        }
+        ((Placement::Trailer, Operation::Check), Some(_)) => {
+            datagram.remove_trailer(&mut frame.buffer[frame.range.clone()]);
+            frame.range.end -= DIGEST_LEN;
+        }
+        ((Placement::Trailer, _), None) => {}
     }
 }
 

@@ -26,7 +26,7 @@ pub struct RuleError {
 
 impl Rule {
     /// Whether the frame is in the set. A fragment without ports meets no term about them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn picks(&self, headers: &Headers<'_>) -> bool {
         let ports = headers.ports();
         let has = |range: &Option<RangeInclusive<u16>>, port: Option<u16>| {

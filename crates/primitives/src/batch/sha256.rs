@@ -160,19 +160,11 @@ impl<'a> Message<'a> {
     #[inline(always)]
     fn new(job: usize, input: &Input<'a>, first_step: usize, tail: &mut Tail) -> Self {
         let (whole, rest) = input.data.as_chunks();
-        let (full, part) = rest.as_chunks();
         *tail = [[0; 64]; 2];
-        let rows = tail.as_flattened_mut().as_chunks_mut().0;
-        for index in 0..3 {
-            if let Some(row) = full.get(index) {
-                rows[index] = *row;
-            }
-        }
-        let marker = partial::load(&END_MARKER, 15 - part.len());
-        rows[full.len()] = (partial::load(part, 0) | marker).to_le_bytes();
-        let extra = usize::from(rest.len() >= 56);
+        end(rest, &mut tail[0]);
+        let extra = usize::from(rest.len() >= LENGTH_AT);
         let len = input.before + input.data.len();
-        tail[extra][56..].copy_from_slice(&(8 * len as u64).to_be_bytes());
+        write_length(len, &mut tail[extra]);
         Self {
             job,
             whole,
@@ -194,8 +186,29 @@ impl<'a> Message<'a> {
     /// Whether the last block holds no data, and so depends on the length alone.
     #[inline(always)]
     fn ends_in_padding(&self) -> bool {
-        !(1..56).contains(&(self.len % 64))
+        !(1..LENGTH_AT).contains(&(self.len % 64))
     }
+}
+
+/// Where a message's last block has its length. Only a shorter rest fits before that.
+const LENGTH_AT: usize = 56;
+
+/// Copies the bytes after a message's whole blocks to a zeroed block, and marks their end.
+#[inline(always)]
+fn end(rest: &[u8], block: &mut [u8; 64]) {
+    let ((full, part), rows) = (rest.as_chunks(), block.as_chunks_mut().0);
+    for index in 0..3 {
+        if let Some(row) = full.get(index) {
+            rows[index] = *row;
+        }
+    }
+    let marker = partial::load(&END_MARKER, 15 - part.len());
+    rows[full.len()] = (partial::load(part, 0) | marker).to_le_bytes();
+}
+
+#[inline(always)]
+fn write_length(len: usize, block: &mut [u8; 64]) {
+    block[LENGTH_AT..].copy_from_slice(&(8 * len as u64).to_be_bytes());
 }
 
 /// The byte that follows a message, with fifteen zeros on each side.
@@ -244,12 +257,61 @@ fn run<I: Isa, J>(
     input: impl Fn(&J) -> Input<'_>,
     digest: impl Fn(&mut J) -> &mut [u8; DIGEST_LEN],
 ) {
-    for jobs in jobs.chunks_mut(CHUNK) {
+    for mut jobs in jobs.chunks_mut(CHUNK) {
+        if jobs.iter().all(|job| input(job).data.len() < LENGTH_AT) {
+            let full;
+            (full, jobs) = jobs.split_at_mut(jobs.len() - jobs.len() % I::ManyHashers::LANES);
+            run_short::<I::ManyHashers, J>(full, &input, &digest);
+        }
         let order = Order::by_length(jobs.iter().map(|job| input(job).data.len()));
         let (many, few) = order.split(I::ManyHashers::LANES);
         run_groups::<I::ManyHashers, J>(many, jobs, &input, &digest);
         run_groups::<I::FewHashers, J>(few, jobs, &input, &digest);
     }
+}
+
+/// Hashes whole vectors of messages that are one block each, as short payloads and an HMAC's outer
+/// hash are. Keeping track of lanes would take half as long again.
+fn run_short<H: Hashers, J>(
+    jobs: &mut [J],
+    input: impl Fn(&J) -> Input<'_>,
+    digest: impl Fn(&mut J) -> &mut [u8; DIGEST_LEN],
+) {
+    if jobs.is_empty() {
+        return;
+    }
+    H::enable(
+        #[inline(always)]
+        move || {
+            let mut blocks = [[0; 64]; CHUNK];
+            for (job, block) in jobs.iter().zip(&mut blocks) {
+                let Input { before, data, .. } = input(job);
+                end(data, block);
+                write_length(before + data.len(), block);
+            }
+            let mut hashers = H::new();
+            for (jobs, blocks) in jobs
+                .chunks_exact_mut(H::LANES)
+                .zip(blocks.chunks_exact(H::LANES))
+            {
+                hashers.start(
+                    u32::MAX,
+                    #[inline(always)]
+                    |lane| input(&jobs[lane]).start,
+                );
+                hashers.compress(
+                    #[inline(always)]
+                    |lane| &blocks[lane],
+                );
+                hashers.digests(
+                    #[inline(always)]
+                    |lane, half, row| {
+                        digest(&mut jobs[lane]).as_chunks_mut().0[half] = row.to_le_bytes()
+                    },
+                );
+            }
+        },
+    );
 }
 
 fn run_groups<H: Hashers, J>(

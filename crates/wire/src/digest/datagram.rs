@@ -44,7 +44,7 @@ impl Datagram {
 
     /// Adds `digest` to the payload. `frame` is the frame and then [`DIGEST_LEN`] spare bytes,
     /// and the datagram [can grow](Self::can_grow).
-    #[inline]
+    #[inline(always)]
     pub fn add_trailer(&self, frame: &mut [u8], digest: &[u8; DIGEST_LEN]) {
         let padding = self.end..frame.len() - DIGEST_LEN;
         if !padding.is_empty() {

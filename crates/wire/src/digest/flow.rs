@@ -58,7 +58,7 @@ pub struct Headers<'a> {
 impl<'a> Headers<'a> {
     /// Reads as far as the UDP header, or gives `None` if the frame carries something else.
     /// `link_type` is as capture files number them.
-    #[inline]
+    #[inline(always)]
     pub fn parse(link_type: u16, frame: &'a [u8]) -> Result<Option<Self>, ParseError> {
         let (mut ethertype, mut start) = link_header(link_type, frame)?;
         for _ in 0..=MAX_TAGS {
@@ -74,7 +74,7 @@ impl<'a> Headers<'a> {
         Err(Malformed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn ipv4(frame: &'a [u8], ip: usize) -> Result<Option<Self>, ParseError> {
         let fixed = header(frame, ip, ipv4::HEADER_LEN)?;
         let header_len = 4 * usize::from(fixed[0] & 0xf);
