@@ -1,8 +1,9 @@
 //! A gRPC connection with blocking calls.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use hyper_util::rt::TokioIo;
@@ -23,8 +24,9 @@ use crate::{Endpoint, Error};
 
 /// How long a switch may take to start listening.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+const KNOCK_PATIENCE: Duration = Duration::from_secs(1);
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
-/// How long a call may take. Loading a Tofino is the slowest.
+/// How long a call may take at first. Loading a Tofino is the slowest.
 const CALL_PATIENCE: Duration = Duration::from_secs(120);
 /// Enough for a million devices, which BMv2 and a Tofino return in one message.
 pub const MAX_MESSAGE_BYTES: usize = 512 << 20;
@@ -34,6 +36,8 @@ pub struct Channel {
     address: String,
     /// A silent stream. It ends with the connection.
     lifeline: JoinHandle<()>,
+    /// How long a call may take.
+    pub patience: Cell<Duration>,
     runtime: Runtime,
 }
 
@@ -75,6 +79,7 @@ impl Channel {
             grpc,
             address,
             lifeline,
+            patience: CALL_PATIENCE.into(),
             runtime,
         })
     }
@@ -143,10 +148,15 @@ impl Channel {
             .block_on(async { tokio::time::timeout(CONNECT_PATIENCE, ended).await });
     }
 
+    /// Runs `work`, for as long as it takes. Tasks that it spawns end with the channel.
+    pub fn run<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+
     fn finish<T>(&self, work: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
         let result = self
             .runtime
-            .block_on(async { tokio::time::timeout(CALL_PATIENCE, work).await });
+            .block_on(async { tokio::time::timeout(self.patience.get(), work).await });
         result.unwrap_or_else(|_| Err(Status::deadline_exceeded("it did not answer")))
     }
 
@@ -189,8 +199,22 @@ impl Channel {
 
 /// An open stream.
 pub struct Held<M> {
-    sender: tokio::sync::mpsc::Sender<M>,
-    replies: Streaming<M>,
+    pub sender: tokio::sync::mpsc::Sender<M>,
+    pub replies: Streaming<M>,
+}
+
+/// Fails at once if nothing listens at `endpoint`, where [`Channel::connect`] would wait.
+pub fn knock(endpoint: &Endpoint) -> Result<(), Error> {
+    target(endpoint)?;
+    let connect = |address| std::net::TcpStream::connect_timeout(&address, KNOCK_PATIENCE);
+    let answered = endpoint.address.to_socket_addrs().and_then(|addresses| {
+        let none = Err(io::ErrorKind::AddrNotAvailable.into());
+        addresses.fold(none, |last, address| last.or_else(|_| connect(address)))
+    });
+    answered.map(drop).map_err(|error| Error::Switch {
+        address: endpoint.address.clone(),
+        cause: error.to_string(),
+    })
 }
 
 /// The outcomes that a batch's error lists.

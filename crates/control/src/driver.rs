@@ -1,5 +1,8 @@
 //! What a control protocol has to do.
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use tonic::Status;
 
 use crate::channel::Channel;
@@ -12,6 +15,13 @@ pub struct Running {
     /// The [`Folder::fingerprint`] that it was loaded with, if it has one.
     pub fingerprint: Option<u64>,
     pub schema: Schema,
+}
+
+/// One element of a counter. Its bytes are 0 if it does not count those.
+#[derive(Clone, Copy, Default)]
+pub struct Count {
+    pub frames: u64,
+    pub bytes: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -61,8 +71,22 @@ pub trait Driver: Send {
         changes: &[Change<'_>],
     ) -> Result<Vec<Result<(), Status>>, Error>;
 
-    /// The frames counted at each index.
-    fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error>;
+    /// Reads a counter at `indexes`, or with none all of it.
+    fn cells(
+        &mut self,
+        counter: &Counter,
+        indexes: Option<Range<usize>>,
+    ) -> Result<Vec<(usize, Count)>, Error>;
+
+    /// What a counter has at each of `indexes`.
+    fn count(&mut self, counter: &Counter, indexes: Range<usize>) -> Result<Vec<Count>, Error> {
+        let part = (indexes.len() < counter.size).then(|| indexes.clone());
+        let cells: HashMap<_, _> = self.cells(counter, part)?.into_iter().collect();
+        let counts: Option<_> = indexes.map(|index| cells.get(&index).copied()).collect();
+        counts.ok_or_else(|| {
+            (self.channel()).error(format_args!("it returned only part of {}", counter.name))
+        })
+    }
 
     /// The highest value that any pipe has at each index. It is empty if the program has no such
     /// register, and over P4Runtime, whose switches do not serve registers.
@@ -78,6 +102,9 @@ pub trait Driver: Send {
     }
 
     fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error>;
+
+    /// Lets it write while another process is the primary controller under the same election id.
+    fn share_claim(&mut self) {}
 
     /// Lets another controller write.
     fn release(&mut self) {}

@@ -1,6 +1,6 @@
 //! The files that a controller reads and keeps.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -79,6 +79,16 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), Error> {
 pub fn lock(folder: &Path) -> Result<File, Error> {
     let locked = File::open(folder).and_then(|handle| handle.lock().map(|()| handle));
     locked.map_err(|error| Error::file(folder, error))
+}
+
+/// Locks a file or a folder until the result is dropped, unless somebody else has.
+pub fn try_lock(path: &Path) -> Result<Option<File>, Error> {
+    let handle = File::open(path).map_err(|error| Error::file(path, error))?;
+    match handle.try_lock() {
+        Ok(()) => Ok(Some(handle)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(Error::file(path, error)),
+    }
 }
 
 /// Some files, as they were at one moment.

@@ -13,6 +13,9 @@
 //! # Ok::<(), planecrypt_control::Error>(())
 //! ```
 
+// Without links, the drivers have more than is used.
+#![cfg_attr(not(feature = "link"), allow(dead_code))]
+
 mod bfrt;
 mod cables;
 mod channel;
@@ -24,6 +27,8 @@ mod error;
 mod files;
 mod folder;
 mod keying;
+#[cfg(feature = "link")]
+mod link;
 mod p4runtime;
 mod play;
 mod proto;
@@ -33,10 +38,15 @@ mod switch;
 mod trial;
 
 pub use cables::Cables;
-pub use deployment::{Admission, Deployment, Event, Gate, KeyFile, Plan, Sealing, Status, Watcher};
+pub use deployment::{
+    Admission, Deployment, Event, Gate, KeyFile, LinkStatus, Plan, Sealing, Status, Watcher,
+};
 pub use endpoint::{Endpoint, Protocol, Security};
 pub use error::{Error, Refusal};
 pub use folder::Folder;
+#[cfg(feature = "link")]
+#[doc(hidden)]
+pub use link::open_link;
 pub use server::{Server, Traffic};
 pub use switch::{Changed, Switch};
 pub use trial::{Check, self_test};

@@ -9,6 +9,7 @@ use crate::plane::Counts;
 
 reasons! {
     /// Why a frame was dropped.
+    #[doc(hidden)]
     pub enum Reason {
         /// The kernel had no room for it on the sealed side.
         SealedOverrun = "sealed_overrun",

@@ -7,7 +7,7 @@ use planecrypt_net::{Interface, InterfaceEvents, wait_readable};
 
 use crate::carrier::SEAL_OVERHEAD;
 use crate::error::{Error, misconfigured};
-use crate::plan::{MTUS, Plan};
+use crate::plan::{Plan, least_frame};
 use crate::plane::Address;
 
 pub fn refreshed(interface: &Interface) -> Result<Interface, Error> {
@@ -50,7 +50,7 @@ pub fn require_room(
     limit: usize,
     overhead: usize,
 ) -> Result<(), Error> {
-    let needed = plan.wanted_frame().unwrap_or(MTUS.start() + FRAME_OVERHEAD);
+    let needed = least_frame(plan.mtu);
     if limit >= needed {
         return Ok(());
     }

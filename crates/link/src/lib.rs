@@ -30,6 +30,8 @@ mod worker;
 
 pub use address::parse_address;
 pub use config::{Config, Dscp, Engine, WireSocket};
+#[doc(hidden)]
+pub use counters::Reason;
 pub use error::Error;
 pub use key_log::KeyLog;
 pub use run::run;

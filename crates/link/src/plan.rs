@@ -136,7 +136,7 @@ impl Plan {
                 listen: config.listen,
                 via: config.via,
                 traffic_class: fixed_class,
-                mtu,
+                least_frame: least_frame(mtu),
                 rekey_frames,
             }),
             _ if is_xdp => Place::Xdp {
@@ -172,6 +172,11 @@ impl Plan {
     pub fn wanted_frame(&self) -> Option<usize> {
         self.mtu.map(|mtu| mtu + FRAME_OVERHEAD)
     }
+}
+
+/// The longest plain frame that a data plane has to carry, with this `--mtu` or none.
+pub fn least_frame(mtu: Option<usize>) -> usize {
+    mtu.unwrap_or(*MTUS.start()) + FRAME_OVERHEAD
 }
 
 /// Refuses a setting that the chosen data plane would have to ignore, or lacks.

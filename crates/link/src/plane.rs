@@ -18,6 +18,7 @@ use planecrypt_engine::SealKey;
 use planecrypt_net::Poller;
 use planecrypt_primitives::Aead;
 
+pub use crate::carrier::outer_header;
 pub use crate::session::Address;
 use crate::{Error, QueueStatus};
 
@@ -30,7 +31,13 @@ pub trait Plane: Send {
     fn abilities(&self) -> Abilities;
 
     /// Has `poller` report `flag` while [`Self::next_event`] has something to give.
+    /// This is asked before each wait.
     fn watch(&self, poller: &mut Poller, flag: u64);
+
+    /// When to call [`Self::next_event`], even if nothing has come.
+    fn deadline(&self) -> Option<Instant> {
+        None
+    }
 
     /// The next thing that the link should know. It does not wait.
     fn next_event(&mut self) -> Result<Option<Event>, Failure>;
@@ -65,10 +72,10 @@ pub trait Plane: Send {
     fn retire(&mut self, key_id: u16) -> Result<(), Failure>;
 
     /// Seals under `key` in place of the last one, without a gap, and stops by itself at `until`.
-    /// The peer has admitted `streams`: the drawn ones, and then those of an earlier [`Survey`].
+    /// The peer has admitted `streams`.
     ///
-    /// The peer chose the key's id. If another link has it, or `streams` will no longer do, the
-    /// plane keeps to its last key and returns false. The link then agrees another at once.
+    /// The peer chose the key's id. If the plane cannot take that one now, it keeps to its last
+    /// key and returns false. The link then agrees another at once.
     fn send_under(
         &mut self,
         key: &SealKey,
@@ -109,8 +116,7 @@ pub struct Abilities {
     pub max_keys: usize,
     /// The most streams that it can admit under one key, if it opens only those that it was told of.
     pub admits_streams: Option<usize>,
-    /// How many streams the link should draw for each send key, if the plane can seal in any.
-    /// The first byte of each is its number.
+    /// How many streams the link should draw for each send key. The first byte of each is its number.
     pub drawn_streams: usize,
     /// Whether it gives [`Event::TooLong`]. The link then has a stream of its own.
     pub hands_over_long_frames: bool,
@@ -144,9 +150,6 @@ pub struct Survey {
     pub max_frame: usize,
     /// Its Ethernet address on a raw wire, or zeros over UDP.
     pub mac: [u8; 6],
-    /// Every stream of its own choosing that it may seal in under its next key: 64 at most, with
-    /// the drawn ones. A new one starts a handshake.
-    pub streams: Vec<StreamId>,
     /// Why nothing can leave by the sealed side, and the fix.
     pub fault: Option<String>,
 }
@@ -221,8 +224,8 @@ pub struct SwitchSetup {
     pub via: Option<IpAddr>,
     /// The traffic class of every datagram.
     pub traffic_class: u8,
-    /// The plain side's MTU, if the user gave one.
-    pub mtu: Option<usize>,
+    /// The gateway must take frames of this length.
+    pub least_frame: usize,
     /// After how many frames under one key to give [`Event::Worn`].
     pub rekey_frames: u64,
 }

@@ -62,3 +62,13 @@ pub fn bytes(rng: &mut impl Rng, len: usize) -> Vec<u8> {
     rng.fill_bytes(&mut bytes);
     bytes
 }
+
+/// Keeps the compiler's output for a generated `program` under `scratch`. It is named after the P4
+/// text, so tests can share it.
+pub fn share_builds(scratch: &str, program: &std::path::Path) {
+    let builds = std::path::Path::new(scratch).join("bmv2-builds");
+    std::fs::create_dir_all(&builds).expect("the folder can be made");
+    if !program.join("build").exists() {
+        std::os::unix::fs::symlink(builds, program.join("build")).expect("the link can be made");
+    }
+}

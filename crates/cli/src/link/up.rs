@@ -124,7 +124,11 @@ impl Args {
 
         // A link outlives whatever was reading its log.
         let log = |line: &str| drop(writeln!(stderr(), "{line}"));
-        let last = planecrypt_link::run(flags.or(file.unwrap_or_default()), log)?;
+        let config = flags.or(file.unwrap_or_default());
+        #[cfg(feature = "control")]
+        let last = planecrypt_link::run_with(config, &planecrypt_control::open_link, log)?;
+        #[cfg(not(feature = "control"))]
+        let last = planecrypt_link::run(config, log)?;
         let dropped: u64 = last.drops.values().sum();
         log(&format!(
             "{}: stopped: {} frames sealed, {} opened, {dropped} dropped",

@@ -54,6 +54,12 @@ pub struct Arguments {
     /// Key a Tofino without first proving that its recirculation ports loop
     #[arg(long, conflicts_with = "p4runtime")]
     no_probe: bool,
+    /// The port that leads to a link's process [default with P4Runtime: 255]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..510))]
+    cpu_port: Option<u16>,
+    /// That port's interface on this host, as a Tofino needs [default: packet-in and packet-out]
+    #[arg(long, value_name = "IFACE", requires = "cpu_port")]
+    cpu_interface: Option<String>,
 }
 
 impl Arguments {
@@ -70,6 +76,7 @@ impl Arguments {
         }
         (plan.attached, plan.loopback_gbps) = (self.attach, self.loopback_speed);
         plan.unprobed = self.no_probe;
+        (plan.cpu_port, plan.cpu_interface) = (self.cpu_port, self.cpu_interface);
         plan.compiled = self.compiled.map(absolute).transpose()?;
         for (group, ports) in self.groups {
             ensure!(

@@ -13,6 +13,9 @@ pub struct Arguments {
     /// Give a port an interface, as in 1=veth1. Repeat it for each port
     #[arg(long = "port", short = 'i', value_name = "N=IFACE", value_parser = parse_port)]
     ports: Vec<(u16, String)>,
+    /// The port of packet-in and packet-out, unless it has an interface [default: 255]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..512))]
+    cpu_port: Option<u16>,
     /// Where to serve P4Runtime
     #[arg(long, value_name = "ADDR:PORT", default_value = "127.0.0.1:9559")]
     listen: SocketAddr,
@@ -37,12 +40,15 @@ fn parse_port(text: &str) -> Result<(u16, String), &'static str> {
 impl Arguments {
     pub fn run(self) -> anyhow::Result<()> {
         let stop = StopSignals::catch()?;
-        let server = Server::start(
+        let mut server = Server::start(
             self.listen,
             &self.security.security(None)?,
             self.device_id,
             &self.ports,
         )?;
+        if let Some(port) = self.cpu_port {
+            server.set_cpu_port(port);
+        }
         warn(format_args!(
             "a simulated switch is listening at {}",
             server.address()

@@ -32,6 +32,7 @@ impl Arguments {
                 "keys": status.keys,
                 "devices": status.devices,
                 "senders": status.senders,
+                "links": status.links,
                 "frames": status.frames,
                 "drops": status.drops,
             }));
@@ -60,6 +61,17 @@ impl Arguments {
                 .senders
                 .map(|senders| format!("senders admitted: {senders}")),
         );
+        lines.extend(status.links.iter().map(|link| {
+            let state = if link.is_running {
+                "running"
+            } else {
+                "stopped"
+            };
+            format!(
+                "link from port {} to port {}: {state}",
+                link.plain_port, link.wire_port
+            )
+        }));
         let frames = status.frames.iter();
         lines.extend(frames.map(|(kind, frames)| format!("frames out, {kind}: {frames}")));
         lines.push(format!(

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use planecrypt_net::{Interface, PacketOptions, PacketSocket};
-use planecrypt_testkit::{Namespace, Process, bytes, program, rng};
+use planecrypt_testkit::{Namespace, Process, bytes, program, rng, share_builds};
 use serde_json::Value;
 
 use crate::captures;
@@ -125,11 +125,8 @@ impl Lab {
     /// Generates a program in `out`, and loads it.
     pub fn load(&self, program: &str, target: &str) {
         self.succeeds(&format!("p4 generate {program} --target {target} -o out"));
-        // The compiler's output is named after the P4 text, so the tests can share it.
-        if self.kind == Kind::Bmv2 && !self.path("out/build").exists() {
-            let builds = concat!(env!("CARGO_TARGET_TMPDIR"), "/bmv2-builds");
-            fs::create_dir_all(builds).unwrap();
-            std::os::unix::fs::symlink(builds, self.path("out/build")).unwrap();
+        if self.kind == Kind::Bmv2 {
+            share_builds(env!("CARGO_TARGET_TMPDIR"), &self.path("out"));
         }
         self.succeeds(&format!("switch load out --p4runtime {ADDRESS}"));
     }

@@ -17,4 +17,6 @@ mod paths;
 mod relay;
 mod rig;
 mod secrets;
+#[cfg(feature = "control")]
+mod switches;
 mod traffic;

@@ -12,6 +12,7 @@ mod queues;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::path::Path;
 
 use planecrypt_compiler::Target as Chip;
@@ -21,7 +22,7 @@ pub use self::generator::DESTINATION;
 use self::info::Info;
 pub use self::ports::{Front, Traffic};
 use crate::channel::{Channel, details};
-use crate::driver::{Change, Driver, Running};
+use crate::driver::{Change, Count, Driver, Running};
 use crate::error::random;
 use crate::files::{LARGE, read};
 use crate::folder::{BFRT_JSON, Folder};
@@ -138,21 +139,30 @@ impl Client {
             .sum())
     }
 
-    /// Each index of a counter or a register, with the value of `field` there. A register gives
-    /// one for each pipe, and the highest is taken.
-    fn cells(&self, table_id: u32, field: u32) -> Result<Vec<(usize, u64)>, Error> {
-        let cell = |entry: TableEntry| {
+    /// Each index that `wanted` finds in a counter or a register, with the value of each of `fields`
+    /// there. A register gives one for each pipe, and the highest is taken.
+    fn elements<const N: usize>(
+        &self,
+        wanted: Vec<TableEntry>,
+        fields: [Option<u32>; N],
+    ) -> Result<Vec<(usize, [u64; N])>, Error> {
+        let element = |entity: Entity| {
+            let entry = entity.table_entry?;
             let index = number(&entry.key?.fields.first()?.exact.as_ref()?.value)?;
-            let fields = entry.data?.fields.into_iter();
-            let values = fields.filter(|it| it.field_id == field);
-            let value = values.filter_map(|it| number(&it.stream?)).max()?;
-            Some((usize::try_from(index).ok()?, value as u64))
+            let data = entry.data?.fields;
+            let values = fields.map(|field| {
+                let values = data.iter().filter(|it| Some(it.field_id) == field);
+                values.filter_map(|it| number(it.stream.as_ref()?)).max()
+            });
+            let found = (
+                usize::try_from(index).ok()?,
+                values.map(|it| it.unwrap_or(0) as u64),
+            );
+            values[0].map(|_| found)
         };
-        Ok(self
-            .fetch(all_of(table_id, true))?
-            .into_iter()
-            .filter_map(cell)
-            .collect())
+        let found = self.ask(wanted.into_iter().map(Entity::from).collect())?;
+        let found = found.map_err(|cause| self.channel.failure(cause))?;
+        Ok(found.into_iter().filter_map(element).collect())
     }
 }
 
@@ -310,35 +320,42 @@ impl Driver for Client {
         )
     }
 
-    fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error> {
-        let field = self
-            .info
-            .table(&counter.name)
-            .and_then(|table| table.datum("$COUNTER_SPEC_PKTS"));
-        let field = field.map_err(|cause| self.channel.error(cause))?.id;
-        let mut counts = vec![None; counter.size];
-        for (index, frames) in self.cells(counter.id, field)? {
-            if let Some(count) = counts.get_mut(index) {
-                *count = Some(frames);
+    fn cells(
+        &mut self,
+        counter: &Counter,
+        indexes: Option<Range<usize>>,
+    ) -> Result<Vec<(usize, Count)>, Error> {
+        let failed = |cause| self.channel.error(cause);
+        let table = self.info.table(&counter.name).map_err(failed)?;
+        let frames = table.datum("$COUNTER_SPEC_PKTS").map_err(failed)?.id;
+        let bytes = table.datum("$COUNTER_SPEC_BYTES").ok().map(|it| it.id);
+        let wanted = match indexes {
+            Some(indexes) => {
+                let field = table.key("$COUNTER_INDEX").map_err(failed)?;
+                let one = |index| TableEntry {
+                    key: Some(TableKey {
+                        fields: vec![codec::exact(&field, index as u128)],
+                    }),
+                    ..all_of(counter.id, true)
+                };
+                indexes.map(one).collect()
             }
-        }
-        let partial = || {
-            self.channel
-                .error(format_args!("it returned only part of {}", counter.name))
+            None => vec![all_of(counter.id, true)],
         };
-        counts
-            .into_iter()
-            .collect::<Option<_>>()
-            .ok_or_else(partial)
+        let found = self.elements(wanted, [Some(frames), bytes])?.into_iter();
+        Ok(found
+            .map(|(index, [frames, bytes])| (index, Count { frames, bytes }))
+            .collect())
     }
 
     fn read_register(&mut self, name: &str) -> Result<Vec<u32>, Error> {
         let Some(register) = self.info.register(name) else {
             return Ok(Vec::new());
         };
-        let mut cells = self.cells(register.id, register.value.id)?;
+        let mut cells =
+            self.elements(vec![all_of(register.id, true)], [Some(register.value.id)])?;
         cells.sort_unstable();
-        Ok(cells.into_iter().map(|(_, value)| value as u32).collect())
+        Ok(cells.into_iter().map(|(_, [value])| value as u32).collect())
     }
 
     fn clear_register(&mut self, name: &str, index: usize) -> Result<(), Error> {

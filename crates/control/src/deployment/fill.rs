@@ -77,6 +77,7 @@ impl Deployment {
         let unprobed = self.keep_loops(switch, &loops, is_load)?;
         if keying::is_gateway(program) {
             loops.prefer_busy_queues(switch)?;
+            self.close_link_ports(switch)?;
         }
 
         let mut keys = self
@@ -223,7 +224,7 @@ impl Deployment {
     }
 
     /// The plan's entries. A program that seals does so unless the user has chosen its routes.
-    fn entries(&self) -> Result<Vec<Entry>, Error> {
+    pub(crate) fn entries(&self) -> Result<Vec<Entry>, Error> {
         let Some(file) = &self.plan.entries else {
             return Ok(Vec::new());
         };

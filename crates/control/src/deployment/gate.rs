@@ -8,7 +8,7 @@ use planecrypt_engine::Opener;
 use planecrypt_wire::sealed::Header;
 
 use super::start::{Sender, Start};
-use super::{Deployment, Plan};
+use super::{Deployment, Plan, links};
 use crate::files::Stamps;
 use crate::{Error, Switch, cpu};
 
@@ -125,6 +125,13 @@ impl Deployment {
             || Error::Request("the switch has restarted; run `planecrypt switch restore`".into());
         let mut start = self.present_start(switch)?.ok_or_else(restarted)?;
         let entry = start.admit(Sender { key_id, stream_id })?;
+        if start.sender_count() > links::FIRST_WINDOW.into() && !self.link_statuses()?.is_empty() {
+            return Err(Error::Request(format!(
+                "a switch that has links admits {} other senders in one start; \
+                 `planecrypt switch load` begins another",
+                links::FIRST_WINDOW
+            )));
+        }
         start.write(&self.folder.path).map(|()| entry)
     }
 }

@@ -7,6 +7,7 @@ mod devices;
 mod fill;
 mod gate;
 mod keys;
+pub(crate) mod links;
 mod plan;
 mod ports;
 mod probe;
@@ -23,6 +24,7 @@ use serde::Serialize;
 
 use self::fill::Filled;
 pub use self::gate::{Admission, Gate};
+pub use self::links::LinkStatus;
 pub use self::plan::{KeyFile, Plan, Sealing};
 pub use self::watch::{Event, Watcher};
 use crate::files::lock;
@@ -48,6 +50,8 @@ pub struct Status {
     pub devices: Option<usize>,
     /// How many senders it has admitted, if it opens hosts' frames.
     pub senders: Option<usize>,
+    /// The links that a gateway's ports have been given to.
+    pub links: Vec<LinkStatus>,
     /// The frames that have left a gateway: `sealed`, `opened`, and `clear` for all others.
     pub frames: BTreeMap<&'static str, u64>,
     /// The frames dropped since the program was loaded, by reason.
@@ -69,10 +73,11 @@ impl Deployment {
         }
         deployment.plan = plan;
         let wanted = deployment.wanted()?;
-        let mut switch = Switch::connect(&deployment.plan.endpoint)?;
+        let mut switch = deployment.reach()?;
         if !deployment.plan.attached {
             switch.load(&deployment.folder)?;
         }
+        deployment.release_stopped_links(&mut switch)?;
         deployment.unprobed = deployment.fill(&mut switch, wanted, true)?.unprobed;
         deployment.plan.write(folder)?;
         Ok(deployment)
@@ -118,8 +123,16 @@ impl Deployment {
 
     /// Connects to the switch, and changes nothing. It must run the program.
     pub fn connect(&self) -> Result<Switch, Error> {
-        let switch = Switch::connect(&self.plan.endpoint)?;
+        let switch = self.reach()?;
         self.check_program(&switch).map(|()| switch)
+    }
+
+    fn reach(&self) -> Result<Switch, Error> {
+        let mut switch = Switch::connect(&self.plan.endpoint)?;
+        if links::folder(&self.folder.path).exists() {
+            switch.driver.share_claim();
+        }
+        Ok(switch)
     }
 
     /// Brings the switch into line with the plan. One that has lost its program gets it back, with
@@ -130,7 +143,7 @@ impl Deployment {
 
     fn refill(&self) -> Result<(Switch, Filled), Error> {
         let wanted = self.wanted()?;
-        let mut switch = Switch::connect(&self.plan.endpoint)?;
+        let mut switch = self.reach()?;
         if !switch.has_program() && !self.plan.attached {
             switch.load(&self.folder)?;
         }
@@ -166,6 +179,7 @@ impl Deployment {
             keys,
             devices: count_if(self.is_verifier(), "devices")?,
             senders: count_if(self.has_sessions(), "senders")?,
+            links: self.link_statuses()?,
             frames: switch.frames_out()?,
             drops: switch.drops(&self.folder.description.drop_reasons)?,
         })

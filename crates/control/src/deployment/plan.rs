@@ -34,6 +34,12 @@ pub struct Plan {
     /// Whether a Tofino's recirculation ports are used without a probe.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unprobed: bool,
+    /// The port that leads to a link's process.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_port: Option<u16>,
+    /// That port's interface on this host. Without one, P4Runtime carries its packets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_interface: Option<String>,
     /// The keys, oldest first.
     pub keys: Vec<KeyFile>,
     /// A file from `fleet table`.
@@ -80,6 +86,8 @@ impl Plan {
             groups: BTreeMap::new(),
             loopback_gbps: 100,
             unprobed: false,
+            cpu_port: None,
+            cpu_interface: None,
             keys: Vec::new(),
             devices: None,
         }

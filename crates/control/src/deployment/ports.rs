@@ -58,6 +58,7 @@ impl Loops {
         let tofino = switch.tofino()?;
         ports.iter().try_for_each(|&port| tofino.shut(port))?;
         switch.replace(secrets, &[], Changed::InPlace)?;
+        switch.unkey_links(|_| true)?;
         let tofino = switch.tofino()?;
         let mut ports = ports.iter();
         ports.try_for_each(|&port| tofino.loop_back(port, self.gbps))
@@ -140,9 +141,13 @@ impl Deployment {
         let key_tables = keying::key_tables(&self.folder.program);
         let mut secrets: Vec<_> = key_tables.iter().map(String::as_str).collect();
         secrets.extend(devices::TABLES.iter().filter(|_| self.is_verifier()));
-        let mut is_keyed = false;
+        let mut is_keyed = switch.has_live_links()?;
         for table in &secrets {
-            is_keyed |= switch.tofino()?.usage(switch.table(table)?)? > 0;
+            is_keyed |= match keying::is_gateway(&self.folder.program) {
+                // The entries that close a link's port are in that table too.
+                true => switch.entry_count(table)? > 0,
+                false => switch.tofino()?.usage(switch.table(table)?)? > 0,
+            };
         }
         let strays = loops.strays(switch)?;
         if is_keyed && strays.is_empty() && !insists {

@@ -99,6 +99,10 @@ impl Start {
         Ok(Entry::ascon_sender(sender.key_id, &sender.stream_id, slot))
     }
 
+    pub fn sender_count(&self) -> usize {
+        self.senders.len()
+    }
+
     pub fn sender_entries(&self) -> Vec<Entry> {
         let entry = |(slot, it): (u8, &Sender)| Entry::ascon_sender(it.key_id, &it.stream_id, slot);
         (0..=u8::MAX).zip(&self.senders).map(entry).collect()

@@ -1,11 +1,14 @@
 //! The P4Runtime client.
 
+use std::ops::Range;
+
 use planecrypt_compiler::Target;
+use prost::Message;
 use tonic::{Code, Status};
 
 use super::codec;
 use crate::channel::{Channel, Held, details, explain};
-use crate::driver::{Change, Driver, Running};
+use crate::driver::{Change, Count, Driver, Running};
 use crate::files::{LARGE, read};
 use crate::folder::{Folder, P4INFO};
 use crate::proto::p4runtime::*;
@@ -14,9 +17,13 @@ use crate::schema::{Call, Counter, Key, Table};
 use crate::server::{API_VERSION_SUFFIX, Bundle};
 use crate::{Endpoint, Error, Refusal};
 
+const SHARED_TRIES: usize = 16;
+
 pub struct Client {
     /// The stream that makes us the primary controller, from the first write on.
     primacy: Option<Held<StreamMessage>>,
+    /// Whether a link's process may hold that stream for us.
+    shares: bool,
     channel: Channel,
     device_id: u64,
     election_id: Uint128,
@@ -26,35 +33,29 @@ impl Client {
     pub fn connect(endpoint: &Endpoint) -> Result<Self, Error> {
         Ok(Self {
             primacy: None,
+            shares: false,
             channel: Channel::connect(endpoint, STREAM, None::<Empty>)?,
             device_id: endpoint.device_id.into(),
             election_id: u128::from(endpoint.election_id).into(),
         })
     }
 
-    /// Wins the arbitration, and gives the id to write with.
-    fn claim(&mut self) -> Result<Option<Uint128>, Error> {
-        let election_id = Some(self.election_id.clone());
-        if self.primacy.is_some() {
-            return Ok(election_id);
-        }
+    /// Wins the arbitration. There is no stream if a process that we share with has done so.
+    pub fn bid(&self) -> Result<Option<Held<StreamMessage>>, Error> {
         let bid = Arbitration {
             device_id: self.device_id,
-            election_id: election_id.clone(),
+            election_id: Some(self.election_id.clone()),
             ..Arbitration::default()
         };
-        let greeted = self.channel.greet(
-            STREAM,
-            StreamMessage {
-                arbitration: Some(bid),
-            },
-        );
-        let (reply, stream) = greeted.map_err(|status| self.channel.failure(status))?;
+        let (reply, stream) = match self.channel.greet(STREAM, StreamMessage::from(bid)) {
+            Ok(greeted) => greeted,
+            Err(status) if self.shares && status.code() == Code::InvalidArgument => {
+                return Ok(None);
+            }
+            Err(status) => return Err(self.channel.failure(status)),
+        };
         let result = reply.arbitration.unwrap_or_default();
-        if result
-            .status
-            .is_none_or(|status| status.code != Code::Ok as i32)
-        {
+        if !result.is_won() {
             self.channel.close(stream);
             let (theirs, ours) = (
                 result.election_id.map_or(0, u128::from),
@@ -65,34 +66,56 @@ impl Client {
                  a higher --election-id takes over"
             )));
         }
-        self.primacy = Some(stream);
-        Ok(election_id)
+        Ok(Some(stream))
+    }
+
+    /// Makes a call that only the primary may. A process that we share with can leave at any time.
+    fn call_as_primary<Q: Message + Clone + 'static>(
+        &mut self,
+        path: &'static str,
+        request: Q,
+    ) -> Result<Result<Empty, Status>, Error> {
+        for _ in 0..SHARED_TRIES {
+            if self.primacy.is_some() || !self.shares {
+                break;
+            }
+            match self.channel.call(path, request.clone()) {
+                Err(status) if status.code() == Code::PermissionDenied => {
+                    self.primacy = self.bid()?;
+                }
+                result => return Ok(result),
+            }
+        }
+        if self.primacy.is_none() {
+            self.primacy = self.bid()?;
+        }
+        Ok(self.channel.call(path, request))
     }
 
     fn update(&mut self, updates: Vec<Update>) -> Result<Vec<Result<(), Status>>, Error> {
         let count = updates.len();
         let request = WriteRequest {
             device_id: self.device_id,
-            election_id: self.claim()?,
+            election_id: Some(self.election_id.clone()),
             updates,
             ..WriteRequest::default()
         };
-        self.channel
-            .verdicts(self.channel.call(WRITE, request), count)
+        let result = self.call_as_primary(WRITE, request)?;
+        self.channel.verdicts(result, count)
     }
 
-    fn fetch(&self, wanted: Entity) -> Result<impl Iterator<Item = Entity>, Error> {
+    fn fetch(&self, entities: Vec<Entity>) -> Result<impl Iterator<Item = Entity>, Error> {
         let request = ReadRequest {
             device_id: self.device_id,
-            entities: vec![wanted],
+            entities,
         };
         let replies = self.channel.call_for_many::<_, ReadResponse>(READ, request);
         Ok(replies
             .map_err(|status| {
                 self.channel.failure(
                     details(&status)
-                        .pop()
-                        .and_then(Result::err)
+                        .into_iter()
+                        .find_map(Result::err)
                         .unwrap_or(status),
                 )
             })?
@@ -151,7 +174,7 @@ impl Driver for Client {
         });
         let request = SetPipeline {
             device_id: self.device_id,
-            election_id: self.claim()?,
+            election_id: Some(self.election_id.clone()),
             action: VERIFY_AND_COMMIT,
             config: Some(Pipeline {
                 p4info,
@@ -160,7 +183,7 @@ impl Driver for Client {
             }),
             role: String::new(),
         };
-        let reply = self.channel.call::<_, Empty>(SET_PIPELINE, request);
+        let reply = self.call_as_primary(SET_PIPELINE, request)?;
         reply
             .map(drop)
             .map_err(|status| self.channel.failure(status))
@@ -172,7 +195,7 @@ impl Driver for Client {
             ..TableEntry::default()
         };
         let entries = self
-            .fetch(all.into())?
+            .fetch(vec![all.into()])?
             .filter_map(|entity| entity.table_entry);
         let rows = entries.map(|entry| {
             Ok((
@@ -185,7 +208,7 @@ impl Driver for Client {
     }
 
     fn find(&mut self, table: &Table, key: &Key) -> Result<Option<Call>, Error> {
-        let found = self.fetch(codec::encode(table, key, None).into())?;
+        let found = self.fetch(vec![codec::encode(table, key, None).into()])?;
         let mut entries = found.filter_map(|entity| entity.table_entry);
         let entry = entries.find(|entry| entry.action.is_some());
         let call = entry.map(|entry| codec::decode_call(table, &entry));
@@ -208,25 +231,34 @@ impl Driver for Client {
         self.update(changes.iter().map(update).collect())
     }
 
-    fn count(&mut self, counter: &Counter) -> Result<Vec<u64>, Error> {
-        let all = CounterEntry {
-            counter_id: counter.id,
-            ..CounterEntry::default()
+    fn cells(
+        &mut self,
+        counter: &Counter,
+        indexes: Option<Range<usize>>,
+    ) -> Result<Vec<(usize, Count)>, Error> {
+        let at = |index: Option<usize>| {
+            Entity::from(CounterEntry {
+                counter_id: counter.id,
+                index: index.map(|index| Index {
+                    index: index as i64,
+                }),
+                data: None,
+            })
         };
-        let mut cells: Vec<_> = self
-            .fetch(all.into())?
-            .filter_map(|entity| entity.counter_entry)
-            .collect();
-        cells.sort_by_key(|cell| cell.index.as_ref().map(|it| it.index));
-        if cells.len() != counter.size {
-            return Err(self
-                .channel
-                .error(format_args!("it returned only part of {}", counter.name)));
-        }
-        Ok(cells
-            .into_iter()
-            .map(|cell| cell.data.unwrap_or_default().packet_count as u64)
-            .collect())
+        let wanted = match indexes {
+            Some(indexes) => indexes.map(Some).map(at).collect(),
+            None => vec![at(None)],
+        };
+        let cell = |entity: Entity| {
+            let entry = entity.counter_entry?;
+            let data = entry.data.unwrap_or_default();
+            let (frames, bytes) = (data.packet_count as u64, data.byte_count as u64);
+            Some((
+                entry.index.unwrap_or_default().index as usize,
+                Count { frames, bytes },
+            ))
+        };
+        Ok(self.fetch(wanted)?.filter_map(cell).collect())
     }
 
     fn set_group(&mut self, group: u16, ports: &[u16]) -> Result<(), Error> {
@@ -257,6 +289,10 @@ impl Driver for Client {
                 cause: explain(&status),
             }])
         })
+    }
+
+    fn share_claim(&mut self) {
+        self.shares = true;
     }
 
     fn release(&mut self) {

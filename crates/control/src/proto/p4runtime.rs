@@ -9,6 +9,9 @@ pub const GET_PIPELINE: &str = "/p4.v1.P4Runtime/GetForwardingPipelineConfig";
 pub const STREAM: &str = "/p4.v1.P4Runtime/StreamChannel";
 pub const CAPABILITIES: &str = "/p4.v1.P4Runtime/Capabilities";
 
+/// The port of packet-in and packet-out, unless the user names another.
+pub const CPU_PORT: u16 = 255;
+
 pub const INSERT: i32 = 1;
 pub const MODIFY: i32 = 2;
 pub const DELETE: i32 = 3;
@@ -113,6 +116,10 @@ messages! {
     }
     StreamMessage = "p4.v1.StreamMessageRequest p4.v1.StreamMessageResponse" {
         arbitration: Option<Arbitration> = 1 (message, optional),
+        packet: Option<Packet> = 2 (message, optional),
+    }
+    Packet = "p4.v1.PacketOut p4.v1.PacketIn" {
+        payload: Vec<u8> = 1 (bytes),
     }
     Arbitration = "p4.v1.MasterArbitrationUpdate" {
         device_id: u64 = 1 (uint64),
@@ -167,6 +174,33 @@ impl From<u128> for Uint128 {
 impl From<Uint128> for u128 {
     fn from(id: Uint128) -> Self {
         Self::from(id.high) << 64 | Self::from(id.low)
+    }
+}
+
+impl Arbitration {
+    /// Whether it tells its receiver that it is the primary.
+    pub fn is_won(&self) -> bool {
+        self.status
+            .as_ref()
+            .is_some_and(|it| it.code == tonic::Code::Ok as i32)
+    }
+}
+
+impl From<Arbitration> for StreamMessage {
+    fn from(arbitration: Arbitration) -> Self {
+        Self {
+            arbitration: Some(arbitration),
+            packet: None,
+        }
+    }
+}
+
+impl From<Vec<u8>> for StreamMessage {
+    fn from(payload: Vec<u8>) -> Self {
+        Self {
+            arbitration: None,
+            packet: Some(Packet { payload }),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Decides which controller is the primary one, which alone may write.
+//! Decides which controller is the primary one, which alone may write and exchange packets.
 
 use std::collections::BTreeMap;
 
@@ -62,7 +62,13 @@ impl Arbiter {
         Ok(())
     }
 
-    fn primary(&self) -> Option<u64> {
+    /// Gives the primary a packet, unless there is none or it has stopped reading.
+    pub fn deliver(&self, packet: Vec<u8>) -> bool {
+        let outbox = self.primary().map(|stream| &self.bids[&stream].1);
+        outbox.is_some_and(|outbox| outbox.try_send(Ok(packet.into())).is_ok())
+    }
+
+    pub fn primary(&self) -> Option<u64> {
         let holder = self
             .bids
             .iter()
@@ -89,9 +95,7 @@ impl Arbiter {
                 status,
             };
             // A controller that has stopped reading learns the news when its writes are refused.
-            let _ = outbox.try_send(Ok(StreamMessage {
-                arbitration: Some(news),
-            }));
+            let _ = outbox.try_send(Ok(news.into()));
         }
     }
 }

@@ -12,7 +12,7 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket, Poller, inet};
+use planecrypt_net::{Batch, Interface, PacketOptions, PacketSocket, Poller, Waker, inet};
 use planecrypt_p4sim::limits::FRAME_BYTES;
 use tokio::sync::oneshot;
 use tonic::transport::server::TcpIncoming;
@@ -23,6 +23,7 @@ use self::device::Device;
 #[cfg(test)]
 pub(crate) use self::service::{answer, batch_result};
 use crate::channel::root_cause;
+use crate::proto::p4runtime::CPU_PORT;
 use crate::{Error, Security};
 
 /// Ends the API version that we report, so that our client knows to send P4 text.
@@ -41,12 +42,16 @@ const SEND_TIMEOUT: Duration = Duration::from_millis(50);
 struct State {
     arbiter: Arbiter,
     device: Option<Device>,
+    /// What the primary controller has sent in by the CPU port.
+    packets: Vec<Vec<u8>>,
 }
 
 #[derive(Clone)]
 struct Shared {
     device_id: u64,
     state: Arc<Mutex<State>>,
+    /// Rung for each of its packets.
+    doorbell: Arc<Waker>,
 }
 
 impl Shared {
@@ -59,6 +64,7 @@ impl Shared {
 pub struct Server {
     shared: Shared,
     ports: Vec<(u16, PacketSocket)>,
+    cpu_port: u16,
     address: SocketAddr,
     control: Option<(oneshot::Sender<()>, std::thread::JoinHandle<()>)>,
 }
@@ -77,7 +83,7 @@ pub struct Traffic {
     pub over_limit: u64,
     /// The frames for a port that has no interface.
     pub no_interface: u64,
-    /// The frames that an interface did not take.
+    /// The frames that an interface, or the controller, did not take.
     pub unsent: u64,
 }
 
@@ -107,6 +113,7 @@ impl Server {
         let shared = Shared {
             device_id: device_id.into(),
             state: Arc::default(),
+            doorbell: Arc::new(Waker::new()?),
         };
         let served = shared.clone();
         let service = tower::service_fn(move |request| service::route(served.clone(), request));
@@ -117,9 +124,15 @@ impl Server {
         Ok(Self {
             shared,
             ports,
+            cpu_port: CPU_PORT,
             address,
             control: Some((stop, thread)),
         })
+    }
+
+    /// Chooses the port of packet-in and packet-out, in place of 255. It must have no interface.
+    pub fn set_cpu_port(&mut self, port: u16) {
+        self.cpu_port = port;
     }
 
     /// Where it listens.
@@ -131,6 +144,7 @@ impl Server {
     pub fn run(&self, stop: impl AsFd) -> Result<Traffic, Error> {
         let mut poller = Poller::default();
         poller.watch(&stop, STOP);
+        poller.watch(&*self.shared.doorbell, 0);
         for (bit, (_, socket)) in self.ports.iter().enumerate() {
             poller.watch(socket, 1 << bit);
         }
@@ -139,6 +153,11 @@ impl Server {
             let ready = poller.wait(None)?;
             if ready & STOP != 0 {
                 return Ok(traffic);
+            }
+            self.shared.doorbell.reset();
+            let packets = std::mem::take(&mut self.shared.lock().packets);
+            for packet in packets {
+                self.switch(self.cpu_port, &packet, &mut traffic);
             }
             for (bit, (port, socket)) in self.ports.iter().enumerate() {
                 // A link that goes down reports that once. Its port waits for it to return.
@@ -169,7 +188,9 @@ impl Server {
                     traffic.sent += 1
                 }
                 Some(_) => traffic.unsent += 1,
-                None => traffic.no_interface += 1,
+                None if frame.port != self.cpu_port => traffic.no_interface += 1,
+                None if self.shared.lock().arbiter.deliver(frame.bytes) => traffic.sent += 1,
+                None => traffic.unsent += 1,
             }
         }
     }

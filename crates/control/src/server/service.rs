@@ -22,7 +22,8 @@ const API_VERSION: &str = "1.4.1";
 const MAX_REQUEST_BYTES: usize = 64 << 20;
 /// Keeps a reply under the 4 MiB that clients take by default.
 const ENTITIES_IN_A_REPLY: usize = 2000;
-const UNREAD_NOTICES: usize = 64;
+/// The most that wait, on their way to a controller or from it.
+const WAITING_MESSAGES: usize = 1024;
 
 pub async fn route(
     shared: Shared,
@@ -199,20 +200,32 @@ impl Shared {
         })
     }
 
+    fn packet_out(&self, stream: u64, packet: Vec<u8>) {
+        let mut state = self.lock();
+        if state.arbiter.primary() == Some(stream) && state.packets.len() < WAITING_MESSAGES {
+            state.packets.push(packet);
+            self.doorbell.wake();
+        }
+    }
+
     fn stream(
         &self,
         mut requests: Streaming<StreamMessage>,
     ) -> ReceiverStream<Result<StreamMessage, Status>> {
-        let (outbox, replies) = mpsc::channel(UNREAD_NOTICES);
+        let (outbox, replies) = mpsc::channel(WAITING_MESSAGES);
         let (shared, stream) = (self.clone(), self.lock().arbiter.admit());
         tokio::spawn(async move {
             while let Ok(Some(request)) = requests.message().await {
-                let result = match request.arbitration {
-                    Some(bid) => shared
+                let result = match (request.arbitration, request.packet) {
+                    (Some(bid), _) => shared
                         .check_device(bid.device_id)
                         .and_then(|()| shared.lock().arbiter.bid(stream, &outbox, bid)),
-                    None => Err(Status::unimplemented(
-                        "the simulator's stream is only for arbitration",
+                    (_, Some(packet)) => {
+                        shared.packet_out(stream, packet.payload);
+                        Ok(())
+                    }
+                    _ => Err(Status::unimplemented(
+                        "the simulator's stream is only for arbitration and packets",
                     )),
                 };
                 if let Err(status) = result {

@@ -30,6 +30,13 @@ enum Fault {
 
 /// Installs a trial's entries beside the switch's own, sends its frames, and removes the entries.
 pub fn self_test(deployment: &Deployment, cables: &mut Cables) -> Result<Vec<Check>, Error> {
+    if !deployment.link_statuses()?.is_empty() {
+        return Err(Error::Request(
+            "the self-test would take ports from the switch's links; stop them, and \
+             `planecrypt switch load` it again"
+                .into(),
+        ));
+    }
     let mut switch = deployment.connect()?;
     let trial = Trial::new(deployment, &mut switch)?;
     let mut tester = Tester {

@@ -102,24 +102,21 @@ impl<'a> Control<'a> {
 
     /// Runs until a signal comes or the link stops.
     pub fn run(mut self, signals: &StopSignals) -> Result<(), Error> {
-        let [mut poller, mut signals_alone] = [(); 2].map(|()| {
+        loop {
             let mut poller = Poller::default();
             poller.watch(signals, SIGNALLED);
             poller.watch(&self.link.stop.waker, SIGNALLED);
-            poller
-        });
-        self.link.plane().watch(&mut poller, WOKEN);
-        if let Some(resolver) = &self.resolver {
-            poller.watch(resolver.waker(), WOKEN);
-        }
-        loop {
             let ready = match leaving_no_keys(|| self.turn(Instant::now())) {
                 Ok(deadline) => {
+                    self.link.plane().watch(&mut poller, WOKEN);
+                    if let Some(resolver) = &self.resolver {
+                        poller.watch(resolver.waker(), WOKEN);
+                    }
                     poller.wait(Some(deadline.saturating_duration_since(Instant::now())))
                 }
                 Err(failure) => {
                     self.survive(failure)?;
-                    signals_alone.wait(Some(RESET_INTERVAL))
+                    poller.wait(Some(RESET_INTERVAL))
                 }
             };
             if ready.map_err(doing("wait for the peer"))? & SIGNALLED != 0 {
@@ -140,7 +137,8 @@ impl<'a> Control<'a> {
         let next_look_up = self.resolve(now);
         let deadline = self.machine.tick(now)?;
         self.act(now)?;
-        let deadlines = [deadline, next_look_up, (!is_drained).then_some(now)];
+        let planes = self.link.plane().deadline();
+        let deadlines = [deadline, next_look_up, planes, (!is_drained).then_some(now)];
         Ok((deadlines.into_iter().flatten()).fold(self.next_survey(now), Instant::min))
     }
 

@@ -48,7 +48,6 @@ impl Control<'_> {
             mac: survey.mac,
         };
         self.machine.set_terms(now, terms);
-        self.machine.set_fixed_streams(survey.streams);
 
         way.path.agreed_frame = clamp(at_most(limit, way.peer_max_frame));
         way.path.max_frame = at_most(way.path.agreed_frame, way.path_limit);

@@ -145,7 +145,6 @@ impl Sides {
             max_frame,
             mac,
             fault: wire_fault(wire).or(loss),
-            ..Survey::default()
         }
     }
 

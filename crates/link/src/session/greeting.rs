@@ -19,7 +19,7 @@ pub struct Means {
     pub max_keys: usize,
     /// The most streams that it admits, if it must be told them.
     pub admits_streams: Option<usize>,
-    /// How many streams to draw for each key. They come before the fixed ones.
+    /// How many streams to draw for each key.
     pub drawn_streams: usize,
     pub passes_ecn: bool,
 }
@@ -55,19 +55,6 @@ impl Machine {
         (self.settings.suite, self.means) = (suite, means);
     }
 
-    /// Changes the streams that the data plane has chosen. The peer learns them by a handshake.
-    pub fn set_fixed_streams(&mut self, streams: Vec<StreamId>) {
-        self.fixed_streams = streams;
-        self.rekey_wanted |= self.has_untold_streams();
-    }
-
-    pub(super) fn has_untold_streams(&self) -> bool {
-        self.current_position().is_some_and(|position| {
-            let told = &self.sessions[position].choice.streams;
-            self.fixed_streams.iter().any(|it| !told.contains(it))
-        })
-    }
-
     /// The suite to use with a peer that has sent `theirs`.
     pub(super) fn suite_for(&self, theirs: u8, greeting: Option<&Greeting>) -> u8 {
         let follows =
@@ -75,7 +62,7 @@ impl Machine {
         if follows { theirs } else { self.settings.suite }
     }
 
-    /// A stream's first byte picks the worker that receives it, so the drawn ones count up in that.
+    /// A stream's first byte picks the worker that receives it, so they count up in that.
     pub(super) fn choose(&self, suite: u8) -> Result<Choice, Error> {
         let mut streams = Vec::new();
         for number in 0..self.means.drawn_streams {
@@ -83,7 +70,6 @@ impl Machine {
             stream[0] = number as u8;
             streams.push(stream);
         }
-        streams.extend(&self.fixed_streams);
         Ok(Choice { suite, streams })
     }
 

@@ -191,7 +191,7 @@ impl Machine {
                 },
             });
             self.current = Some(session.receive_id);
-            self.rekey_wanted = self.has_untold_streams();
+            self.rekey_wanted = false;
         }
     }
 }

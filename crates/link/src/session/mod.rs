@@ -42,7 +42,6 @@ use self::path::Path;
 pub use self::timers::MAX_SESSIONS;
 use crate::Error;
 use crate::counters::Reason;
-use crate::plane::StreamId;
 
 /// What one end is told at the start.
 pub struct Settings {
@@ -92,8 +91,6 @@ impl Session {
 pub struct Machine {
     settings: Settings,
     means: Means,
-    /// The streams that the data plane has chosen for itself.
-    fixed_streams: Vec<StreamId>,
     noise: Noise,
     instance: u64,
     cookie: Cookie,
@@ -125,7 +122,6 @@ impl Machine {
         Ok(Self {
             settings,
             means: Means::default(),
-            fixed_streams: Vec::new(),
             noise: Noise::new(secret),
             instance: u64::from_ne_bytes(random()?),
             cookie: random()?,

@@ -51,6 +51,8 @@ impl Machine {
             self.keep_alive(now);
         }
 
+        // If a greeting was cut off on the way, the same bytes would be refused for ever.
+        (self.attempt).take_if(|it| it.has_cookie && it.answered + UNANSWERED * 2 <= now);
         let target = self.target(now);
         if let Some(to) = target
             && self.attempt.is_none()

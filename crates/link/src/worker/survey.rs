@@ -68,7 +68,6 @@ impl Surveyor {
                     max_frame: max_frame.max(1),
                     mac: wire.mac,
                     fault: wire_fault(&wire),
-                    ..Survey::default()
                 }
             }
             None => self.survey_udp(link, peer, is_seeking),

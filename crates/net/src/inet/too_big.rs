@@ -5,7 +5,7 @@ use planecrypt_wire::checksum::Sum;
 use super::layout::{DONT_FRAGMENT, IPV4_FRAGMENT, IPV6_LEN, Layout, set_word, word};
 
 const ICMP: u8 = 1;
-const ICMPV6: u8 = 58;
+pub(super) const ICMPV6: u8 = 58;
 pub(super) const HOP_LIMIT: u8 = 64;
 /// How much of the packet goes back: within the least MTU of either version.
 const QUOTED: usize = 512;

@@ -1,12 +1,14 @@
 //! Each pair of data planes, on each carrier, through all that a link promises.
 
 pub mod end;
+mod reports;
 pub mod sites;
+pub mod switch;
 
 use planecrypt_link::State;
 use planecrypt_wire::ethernet;
 
-use self::end::Kind::{self, Cpu, Released, Xdp};
+use self::end::Kind::{self, Bmv2, Cpu, Released, Switch, Xdp};
 use self::sites::{Carrier, SITE_MACS, Sites, payload};
 use crate::rig::{ping, until};
 use crate::traffic::{frame, transfer_in};
@@ -31,7 +33,7 @@ fn carries_arp_ping_and_tcp(sites: &Sites, carrier: Carrier) {
     }
 }
 
-fn rekeys_without_loss(sites: &mut Sites) {
+pub fn rekeys_without_loss(sites: &mut Sites) {
     let handshakes = |sites: &Sites| sites.ends.each_ref().map(|it| it.host.status().handshakes);
     let before = handshakes(sites);
     until("three rekeys", || {
@@ -75,7 +77,12 @@ fn shows_no_plaintext(sites: &mut Sites) {
         };
         assert!(!bytes.windows(6).any(is_telling), "{bytes:02x?}");
         let finds_neighbours = matches!(ethernet::ethertype(bytes), Some(ARP | IPV6));
-        assert!(payload(bytes).is_some() || finds_neighbours, "{bytes:02x?}");
+        // A host whose link is away refuses its datagrams.
+        let is_icmp = bytes[12..].starts_with(&[8, 0]) && bytes[23] == 1;
+        assert!(
+            payload(bytes).is_some() || finds_neighbours || is_icmp,
+            "{bytes:02x?}"
+        );
     }
 }
 
@@ -120,6 +127,10 @@ pairs! {
     cpu_and_cpu: [Cpu, Cpu],
     cpu_and_xdp: [Cpu, Xdp],
     xdp_and_xdp: [Xdp, Xdp],
+    cpu_and_switch: [Cpu, Switch],
+    xdp_and_switch: [Xdp, Switch],
+    switch_and_switch: [Switch, Switch],
+    bmv2_and_bmv2: [Bmv2, Bmv2],
     released_and_cpu: [Released, Cpu],
     released_and_xdp: [Released, Xdp],
 }

@@ -200,6 +200,10 @@ impl Driver {
             return Ok(vec![wanted.into()]);
         }
         match self.entries.get(&place(&wanted)) {
+            _ if wanted.key.is_some() && table["table_type"] == "Counter" => {
+                let index = first_key(&wanted).unwrap() as usize;
+                Ok(vec![self.read_all(wanted.table_id).swap_remove(index)])
+            }
             _ if wanted.key.is_none() && !wanted.is_default_entry => {
                 Ok(self.read_all(wanted.table_id))
             }

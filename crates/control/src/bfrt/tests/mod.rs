@@ -5,6 +5,8 @@
 
 mod chip;
 mod driver;
+#[cfg(feature = "link")]
+mod links;
 mod ports;
 mod schema;
 mod watch;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use planecrypt_wire::link::{Greeting, Message};
 
 use super::network::{HOUR, Network, SECOND, STEP, address};
-use crate::session::timers::{KEEPALIVE, OVERDUE};
+use crate::session::timers::KEEPALIVE;
 use crate::session::{Means, Problem};
 
 const ASCON: u8 = 4;
@@ -34,9 +34,6 @@ fn switch() -> (u8, Means) {
 fn network(seed: u64, ends: [(u8, Means); 2]) -> Network {
     let mut network = Network::new(seed, HOUR);
     for (end, (suite, means)) in network.ends.iter_mut().zip(ends) {
-        if means.has_one_suite {
-            end.machine.set_fixed_streams(vec![[end.port as u8; 12]]);
-        }
         end.machine.set_means(suite, means);
     }
     network
@@ -127,19 +124,17 @@ fn a_switch_says_why_it_cannot_admit_a_peer() {
 }
 
 #[test]
-fn a_new_stream_is_told_even_if_a_handshake_is_under_way() {
-    for steps in 0..12 {
-        let mut network = network(0, [switch(), switch()]);
+fn a_greeting_that_was_cut_off_blocks_the_link_only_for_a_while() {
+    for (waiting, cut) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        let mut network = network(0, [switch(), (ASCON, Means::default())]);
+        network.lossless = false;
+        network.ends[waiting].machine.settings.peers.clear();
+        network.ends[cut].is_old = true;
         network.run(SECOND);
-        network.ends[0].machine.rekey();
-        network.tick(0);
-        network.run(STEP * steps);
-        network.ends[0].machine.set_fixed_streams(vec![[7; 12]]);
-        network.tick(0);
-        network.run(SECOND);
-        let lease = network.ends[0].send_lease.as_ref().unwrap();
-        assert!(network.works() && lease.streams.contains(&[7; 12]));
-        assert!(lease.until <= network.now + HOUR + OVERDUE);
+        assert!(!network.works());
+        network.ends[cut].is_old = false;
+        network.run(SECOND * 10);
+        assert!(network.works(), "{waiting} waits, and {cut} was cut");
     }
 }
 

@@ -1,14 +1,18 @@
 //! A switch's tables and counters, whichever protocol it speaks.
 
+mod links;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use planecrypt_compiler::Entry;
 use tonic::{Code, Status};
 
+#[cfg(feature = "link")]
+pub(crate) use self::links::{Admitted, Installed};
 use crate::channel::explain;
-use crate::driver::{Change, Driver, Running};
+use crate::driver::{Change, Count, Driver, Running};
 use crate::folder::Folder;
 use crate::schema::{Call, Key, TOP_PRIORITY, Table, names};
 use crate::{Endpoint, Error, Protocol, Refusal, bfrt, p4runtime};
@@ -16,7 +20,7 @@ use crate::{Endpoint, Error, Protocol, Refusal, bfrt, p4runtime};
 /// The updates in a batch. If one fails, the switch reports on them all in one HTTP header, and
 /// that must stay under 16 KiB.
 const BATCH: usize = 64;
-/// Leaves room above for an overlay.
+/// Leaves room above for links and an overlay.
 const FIRST_PRIORITY: u32 = TOP_PRIORITY - 1024;
 /// The priorities that [`Switch::install`] gives. Other controllers choose small numbers, which lie
 /// below these in P4Runtime and above them in BF-RT.
@@ -99,21 +103,26 @@ impl Switch {
         Ok(())
     }
 
-    /// Like [`Self::install`], for up to 1024 entries that win over all which that installs.
+    /// Like [`Self::install`], for up to 1000 entries that win over all which that installs.
     #[doc(hidden)]
     pub fn overlay(&mut self, entries: &[Entry]) -> Result<(), Error> {
         self.install_from(TOP_PRIORITY, entries)
     }
 
     fn install_from(&mut self, priority: u32, entries: &[Entry]) -> Result<(), Error> {
-        for (table, rows) in self.resolve(&[], entries, priority)? {
+        self.put(&self.resolve(&[], entries, priority)?)
+    }
+
+    /// Inserts rows, or modifies those that are there.
+    fn put(&mut self, tables: &[(Table, Rows)]) -> Result<(), Error> {
+        for (table, rows) in tables {
             let (defaults, mut again): (Vec<_>, Vec<_>) =
                 rows.iter().partition(|(key, _)| key.patterns.is_empty());
             let inserts: Vec<_> = again
                 .iter()
                 .map(|(key, call)| Change::Insert(key, call))
                 .collect();
-            let mut verdicts = self.send(&table, &inserts)?;
+            let mut verdicts = self.send(table, &inserts)?;
             let mut exists = verdicts
                 .iter()
                 .map(|verdict| is(Code::AlreadyExists, verdict));
@@ -124,8 +133,8 @@ impl Switch {
                 .map(|(key, call)| Change::Modify(key, call))
                 .collect();
             forgive(Code::AlreadyExists, &mut verdicts);
-            verdicts.extend(self.send(&table, &modifies)?);
-            judge(&table, &[inserts, modifies].concat(), verdicts)?;
+            verdicts.extend(self.send(table, &modifies)?);
+            judge(table, &[inserts, modifies].concat(), verdicts)?;
         }
         Ok(())
     }
@@ -134,16 +143,25 @@ impl Switch {
     #[doc(hidden)]
     pub fn remove_overlay(&mut self, entries: &[Entry]) -> Result<(), Error> {
         for (table, rows) in self.resolve(&[], entries, TOP_PRIORITY)?.iter().rev() {
-            let deletes: Vec<_> = rows.iter().map(|(key, _)| Change::Delete(key)).collect();
-            let mut verdicts = self.send(table, &deletes)?;
-            forgive(Code::NotFound, &mut verdicts);
-            judge(table, &deletes, verdicts)?;
+            self.delete(table, rows.iter().map(|(key, _)| key))?;
         }
         Ok(())
     }
 
-    /// Makes `tables` hold `entries` and nothing else, and writes only what differs. Tables fill
-    /// from the first to the last, and empty the other way.
+    /// Removes those of `keys` that are there.
+    fn delete<'a>(
+        &mut self,
+        table: &Table,
+        keys: impl Iterator<Item = &'a Key>,
+    ) -> Result<(), Error> {
+        let deletes: Vec<_> = keys.map(Change::Delete).collect();
+        let mut verdicts = self.send(table, &deletes)?;
+        forgive(Code::NotFound, &mut verdicts);
+        judge(table, &deletes, verdicts)
+    }
+
+    /// Makes `tables` hold `entries` and nothing else but links' entries, and writes only what differs.
+    /// Tables fill from the first to the last, and empty the other way.
     pub fn replace(
         &mut self,
         tables: &[&str],
@@ -155,13 +173,10 @@ impl Switch {
         for (table, rows) in wanted.iter().rev() {
             let rows: HashMap<_, _> = rows.iter().map(|(key, call)| (key, call)).collect();
             let (stay, go): (Rows, Rows) =
-                self.driver
-                    .read(table)?
-                    .into_iter()
-                    .partition(|(key, call)| {
-                        rows.get(key)
-                            .is_some_and(|new| changed == Changed::InPlace || *new == call)
-                    });
+                self.own_rows(table)?.into_iter().partition(|(key, call)| {
+                    rows.get(key)
+                        .is_some_and(|new| changed == Changed::InPlace || *new == call)
+                });
             self.write(
                 table,
                 &go.iter()
@@ -180,7 +195,7 @@ impl Switch {
         Ok(())
     }
 
-    /// How many entries a table has.
+    /// How many entries a table has, apart from those of links.
     pub fn entry_count(&mut self, table: &str) -> Result<usize, Error> {
         Ok(self.rows(table)?.len())
     }
@@ -192,7 +207,7 @@ impl Switch {
 
     pub(crate) fn rows(&mut self, table: &str) -> Result<Rows, Error> {
         let table = self.table(table)?.clone();
-        self.driver.read(&table)
+        self.own_rows(&table)
     }
 
     pub(crate) fn table(&self, name: &str) -> Result<&Table, Error> {
@@ -239,8 +254,9 @@ impl Switch {
                 name if names("unrouted", name) => &["unrouted".to_owned()][..],
                 _ => continue,
             };
-            for (reason, frames) in reasons.iter().zip(self.driver.count(&counter)?) {
-                *drops.entry(reason.clone()).or_default() += frames;
+            let counts = self.driver.count(&counter, 0..counter.size)?;
+            for (reason, count) in reasons.iter().zip(counts) {
+                *drops.entry(reason.clone()).or_default() += count.frames;
             }
         }
         Ok(drops)
@@ -248,18 +264,21 @@ impl Switch {
 
     /// The frames that have left a gateway sealed, opened and in clear. Other programs count none.
     pub fn frames_out(&mut self) -> Result<BTreeMap<&'static str, u64>, Error> {
-        let counters = &self.running()?.schema.counters;
-        let Some(counter) = counters
-            .iter()
-            .find(|it| names("way_out.frames", &it.name))
-            .cloned()
-        else {
-            return Ok(BTreeMap::new());
-        };
-        Ok(["clear", "sealed", "opened"]
+        let kinds = ["clear", "sealed", "opened"];
+        let counts = self.count("way_out.frames", 0..kinds.len())?;
+        Ok(kinds
             .into_iter()
-            .zip(self.driver.count(&counter)?)
+            .zip(counts.iter().map(|it| it.frames))
             .collect())
+    }
+
+    /// What a counter has at each of `indexes`; or nothing, if the program has no such counter.
+    pub(crate) fn count(&mut self, name: &str, indexes: Range<usize>) -> Result<Vec<Count>, Error> {
+        let counters = &self.running()?.schema.counters;
+        match counters.iter().find(|it| names(name, &it.name)).cloned() {
+            Some(counter) => self.driver.count(&counter, indexes),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Gives a multicast group its ports.
