@@ -13,7 +13,9 @@ local function from_zero(names)
     return values
 end
 
-local SUITES = { "chacha20-poly1305", "xchacha20-poly1305", "xforro14-poly1305", "ascon-aead128", "ascon128-v12" }
+local SUITES = {
+    "chacha20-poly1305", "xchacha20-poly1305", "xforro14-poly1305", "ascon-aead128", "ascon128-v12", "aegis-128l",
+}
 local CIPHERS = {
     "chacha8", "chacha12", "chacha20", "forro6", "forro10", "forro14", "xote6", "xote10", "xote14",
     "xchacha20", "xforro14",
@@ -62,6 +64,10 @@ define("link.abilities", 1, "uint8", "Abilities", base.HEX)
 define("link.next", 8, "uint64", "Next counter expected")
 define("link.seen", 4, "uint32", "Counters seen before it", base.HEX)
 define("link.receipt_tag", 16, "bytes", "Receipt's tag")
+define("link.flags", 1, "uint8", "Greeting's flags", base.HEX)
+define("link.streams", 1, "uint8", "Streams")
+define("link.stream", 12, "bytes", "Stream id")
+define("link.greeting_tag", 16, "bytes", "Greeting's tag")
 define("message.form", 1, "uint8", "Form", base.HEX, FORMS, 0xf0)
 define("message.algorithm", 1, "uint8", "Algorithm", base.DEC, ASCON, 0x0f)
 define("message.ad_length", 2, "uint16", "Length of the padded associated data")
@@ -216,6 +222,8 @@ local function sealed(r)
 end
 
 local RECEIPT_LEN = 29
+-- Without its streams.
+local GREETING_LEN = 18
 
 local function link(r)
     r:begin("link")
@@ -234,8 +242,12 @@ local function link(r)
         r:fields("link.ephemeral", "link.offer")
     end
     r:field("tag")
-    -- Anything shorter than a receipt is Ethernet's padding.
-    if kind == "keepalive" and r.at + RECEIPT_LEN <= r.tvb:reported_len() then
+    -- Anything shorter than a greeting or a receipt is Ethernet's padding.
+    if kind ~= "keepalive" and r.at + GREETING_LEN <= r.tvb:reported_len() then
+        r:field("link.flags")
+        for _ = 1, r:field("link.streams"):uint() do r:field("link.stream") end
+        r:field("link.greeting_tag")
+    elseif kind == "keepalive" and r.at + RECEIPT_LEN <= r.tvb:reported_len() then
         r:fields("link.abilities", "link.next", "link.seen", "link.receipt_tag")
         if r.at < r.tvb:len() and r:peek(1):uint() == 0 then
             r:say("probe")
@@ -378,8 +390,13 @@ proto:register_heuristic("udp", function(tvb, pinfo, root)
     local starts_run = next_at + 5 <= tvb:len() and tvb:raw(next_at, 5) == tvb:raw(0, 5)
     local is_sealed = SUITES[suite] and tvb(3, 2):uint() == 1 and (next_at == length or starts_run)
     local kind = tvb(1, 1):uint()
-    local has_receipt = LINK_KINDS[kind] == "keepalive" and length >= CONTROL_LENGTHS[kind] + RECEIPT_LEN
-    local is_control = suite == 0 and (CONTROL_LENGTHS[kind] == length or has_receipt and tvb(4, 1):uint() <= 1)
+    local bare = suite == 0 and CONTROL_LENGTHS[kind]
+    local is_control = bare == length
+    if bare and LINK_KINDS[kind] == "keepalive" then
+        is_control = is_control or length >= bare + RECEIPT_LEN and tvb(4, 1):uint() <= 1
+    elseif bare and tvb:len() >= bare + 2 then
+        is_control = length == bare + GREETING_LEN + 12 * tvb(bare + 1, 1):uint()
+    end
     return (is_sealed or is_control) and datagrams(tvb, pinfo, root) > 0
 end)
 

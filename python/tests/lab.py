@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("PLANECRYPT_BINARY") or shutil.which("planecrypt")
 SUITES = [
     *("chacha20-poly1305", "xchacha20-poly1305", "xforro14-poly1305"),
-    *("ascon-aead128", "ascon128-v12"),
+    *("ascon-aead128", "ascon128-v12", "aegis-128l"),
 ]
 CIPHERS = [
     *("chacha8", "chacha12", "chacha20", "forro6", "forro10", "forro14"),

@@ -11,6 +11,7 @@ from scapy.layers.l2 import Dot1Q, Ether
 from lab import ADDRESSES, ROOT, datagram
 
 pytestmark = pytest.mark.skipif(not shutil.which("tshark"), reason="tshark is not installed")
+BARE_LENGTHS = {"initiation": 85, "retry": 51, "response": 101, "keepalive": 37}
 FAULTS = {"truncated", "snapped", "unknown", "recirculating", "gap", "late"}
 
 
@@ -74,22 +75,26 @@ def test_links_and_attestation(lab, wire_link, udp_link, attestation):
     for frames, start in ((wire_link, 14), (udp_link, 42)):
         cases.append((frames["sealed"], {"type": "sealed", "length": 201}))
         for number, kind in enumerate(("initiation", "retry", "response", "keepalive"), 1):
-            fields = {"type": "link", "link.kind": number, "tag": frames[kind][-16:]}
+            tag = frames[kind][: start + BARE_LENGTHS[kind]][-16:]
+            fields = {"type": "link", "link.kind": number, "tag": tag}
             if kind == "keepalive":
                 fields["link.mac"] = frames[kind][6:12]
-                fields["tag"] = frames[kind][start + 21 :][:16]
                 fields["link.receipt_tag"] = frames[kind][start + 50 :][:16]
             else:
                 fields["link.attempt"] = frames[kind][start + 2 :][:16]
+                fields["link.greeting_tag"] = frames[kind][-16:]
             cases.append((frames[kind], fields))
+    to_a_switch = udp_link["response"][42:][:101] + b"\0\2" + b"a" * 12 + b"b" * 12 + b"c" * 16
+    fields = {"link.streams": 2, "link.greeting_tag": b"c" * 16}
+    cases.append((datagram(to_a_switch, port=6999), fields))
     cases += [(frame, {"attest.op": op}) for op, frame in attestation["frames"].items()]
     fields = {"attest.request": 0x0908070605040302, "attest.nonce": "0x1817161514131211"}
     fields["attest.device"] = bytes.fromhex(attestation["row"]["id"])
     fields["attest.proof"] = bytes.fromhex(attestation["proof"])
     check(lab, [*cases, (attestation["verdict"], fields)])
 
-    # A keepalive is whole without its receipt.
-    whole = {**wire_link, "keepalive": wire_link["keepalive"][: 14 + 37]}
+    # A message is whole without its greeting or its receipt.
+    whole = wire_link | {kind: wire_link[kind][: 14 + end] for kind, end in BARE_LENGTHS.items()}
     cut = [frame[:end] for frame in whole.values() for end in range(15, len(frame))]
     cut += [attestation["verdict"][:end] for end in range(15, 111)]
     assert all("truncated" in fields for fields in dissect(lab, cut))

@@ -22,7 +22,7 @@ pub struct Arguments {
     /// Time an AEAD's opening rather than its sealing
     #[arg(long)]
     open: bool,
-    /// The kernel: cpu, scalar, avx2 or avx512
+    /// The kernel: cpu, scalar, aesni, avx2, avx512 or neon
     #[arg(
         long,
         value_enum,

@@ -14,10 +14,14 @@ pub enum Target {
     Cpu,
     /// Plain integer code
     Scalar,
+    /// The AES-NI kernel, for CPUs without AVX2
+    Aesni,
     /// The AVX2 kernel
     Avx2,
     /// The AVX-512 kernel
     Avx512,
+    /// The kernel for 64-bit Arm
+    Neon,
     /// An XDP program in the Linux kernel
     Xdp,
     /// The generated Tofino program, in the simulator
@@ -33,11 +37,14 @@ impl Target {
     pub fn kernel(self) -> anyhow::Result<Kernel> {
         match self {
             Self::Cpu => Ok(Kernel::best()),
-            Self::Scalar | Self::Avx2 | Self::Avx512 => Kernel::named(&self.to_string())
-                .with_context(|| {
+            Self::Scalar | Self::Aesni | Self::Avx2 | Self::Avx512 | Self::Neon => {
+                Kernel::named(&self.to_string()).with_context(|| {
                     format!("this CPU lacks {self}; --target cpu picks the best that it has")
-                }),
-            _ => bail!("this does not run on --target {self}; use cpu, scalar, avx2 or avx512"),
+                })
+            }
+            _ => bail!(
+                "this does not run on --target {self}; use cpu, scalar, aesni, avx2, avx512 or neon"
+            ),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use planecrypt_bench::{Size, Work, ours, race};
 use planecrypt_compiler::Target::{self, Tofino, Tofino2};
-use planecrypt_compiler::{Report, Spec, generate};
+use planecrypt_compiler::{Function, Report, Spec, generate};
 use planecrypt_primitives::{Aead, Algorithm, Hash, Kernel, Stream};
 
 use crate::comparison::Method::{Measured, Modelled, Simulated};
@@ -215,6 +215,7 @@ fn p4ead() -> Result<Section, Error> {
         ]);
     }
     results.push(on_one_core(Algorithm::Aead(Aead::Ascon128V12), 32)?);
+    results.extend(whole_frames()?);
     Ok(Section {
         paper: Paper::P4ead,
         caution: "Their passes are from the thesis's formula, which counts rounds alone; ours also find the key \
@@ -228,6 +229,29 @@ fn p4ead() -> Result<Section, Error> {
         ]
         .concat(),
     })
+}
+
+/// What P4EAD leaves as future work.
+fn whole_frames() -> Result<Vec<Row>, Error> {
+    const BYTES: usize = 1514;
+    let mut rows = Vec::new();
+    for suite in [Aead::AsconAead128, Aead::Aegis128L] {
+        let gateway = generate(&Spec::new(Function::Gateway(suite), Tofino))?;
+        let cost = Cost::of(&gateway.report, BYTES)?;
+        let what = |quantity| format!("gateway with {suite} on {Tofino}: {quantity}");
+        let (passes, prediction) = (cost.recirculations + 1, Switch::TOFINO.predict(cost));
+        rows.extend([
+            row(what("passes for 1,514 B"), None, passes as f64, Simulated),
+            row(
+                what("Gb/s of those on one port"),
+                None,
+                prediction.gbps(BYTES),
+                Modelled,
+            ),
+            on_one_core(Algorithm::Aead(suite), BYTES)?,
+        ]);
+    }
+    Ok(rows)
 }
 
 fn sha() -> Result<Section, Error> {

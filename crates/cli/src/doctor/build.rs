@@ -58,8 +58,8 @@ pub fn vectors() -> Finding {
         detail += &format!(", but not {}", list(false));
     }
     let found = if best == Kernel::SCALAR {
-        let fix = "use an x86-64 CPU with AVX2 and BMI2; in a virtual machine, pass the host's \
-                   CPU through (QEMU: -cpu host)";
+        let fix = "use an x86-64 CPU with AVX2 and BMI2, or a 64-bit Arm; in a virtual machine, pass \
+                   the host's CPU through (QEMU: -cpu host)";
         Err(Lack::missing(detail, fix))
     } else {
         Ok(detail)
@@ -69,4 +69,30 @@ pub fn vectors() -> Finding {
         "speed; everything also runs in scalar code",
         found,
     )
+}
+
+/// Which suite to choose, for a CPU whose best is `kernel`.
+pub fn suite(kernel: Kernel) -> Finding {
+    let advice = if kernel.has_aes() {
+        "aegis-128l is the fastest here, and on a switch. XDP cannot run it:\n\
+         there choose chacha20-poly1305, or ascon-aead128 to reach a switch"
+    } else {
+        "chacha20-poly1305 is the fastest here, as this CPU has no AES\n\
+         instructions; to reach a switch, choose ascon-aead128"
+    };
+    Finding::new("suite", "choosing --suite", Ok(advice.into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn aegis_is_advised_only_with_aes_instructions() {
+        for kernel in Kernel::variants().filter_map(|(_, kernel)| kernel) {
+            let advice = suite(kernel).to_string();
+            assert_eq!(advice.contains("aegis-128l"), kernel.has_aes(), "{kernel}");
+        }
+        assert!(!Kernel::SCALAR.has_aes());
+    }
 }

@@ -35,6 +35,7 @@ impl Arguments {
         let checks: [&dyn Fn() -> _; _] = [
             &build::features,
             &build::vectors,
+            &|| build::suite(Kernel::best()),
             &|| kernel::tap(&host),
             &|| kernel::af_packet(&host),
             &|| kernel::af_xdp(&host),

@@ -7,7 +7,7 @@ use planecrypt_primitives::Aead;
 
 #[derive(clap::Args)]
 pub struct Settings {
-    /// The gateway's suite [default: ascon-aead128]
+    /// The gateway's suite: ascon-aead128, ascon128-v12 or aegis-128l [default: ascon-aead128]
     #[arg(long, ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(GATEWAY_SUITES.iter().map(|it| it.name())).try_map(|it| it.parse::<Aead>()))]
     suite: Option<Aead>,

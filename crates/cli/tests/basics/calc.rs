@@ -45,7 +45,12 @@ fn every_cpu_target_gives_the_known_answers() {
 
 #[test]
 fn aeads_print_ciphertext_then_tag_and_reject_a_wrong_one() {
-    for aead in ["ascon-aead128", "ascon128-v12", "xforro14-poly1305"] {
+    for aead in [
+        "ascon-aead128",
+        "ascon128-v12",
+        "aegis-128l",
+        "xforro14-poly1305",
+    ] {
         for record in vectors(aead).iter().step_by(400) {
             let [key, nonce, ad, plain, sealed] =
                 ["Key", "Nonce", "AD", "PT", "CT"].map(|name| record.text(name));

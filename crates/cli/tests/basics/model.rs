@@ -109,6 +109,7 @@ fn the_model_answers_only_for_what_can_be_generated() {
     for slower in ["--rounds-per-pass 1", "--suite ascon128-v12"] {
         assert!(rate(slower) < 0.8 * rate("--ports 1"), "{slower}");
     }
+    assert!(rate("--suite aegis-128l") * 1514.0 * 8.0 >= 3000.0);
 }
 
 #[test]

@@ -24,11 +24,12 @@ const FUNCTIONS: &[(&str, &str, &[&str])] = &[
     ("seal --suite xforro14-poly1305", "open", &[]),
     ("seal --suite ascon-aead128", "open", SWITCHES),
     ("seal --suite ascon128-v12", "open", SWITCHES),
+    ("seal --suite aegis-128l", "open", SWITCHES),
 ];
 
 /// The targets that are not switches, and that this machine has.
 pub fn hosts() -> Vec<&'static str> {
-    let mut hosts = vec!["scalar", "avx2", "avx512", "xdp"];
+    let mut hosts = vec!["scalar", "aesni", "avx2", "avx512", "xdp"];
     hosts.retain(|&target| {
         let present = match target {
             "xdp" => planecrypt_xdp::is_built() && planecrypt_testkit::Namespace::new().is_some(),
@@ -68,7 +69,8 @@ fn every_target_consumes_every_targets_frames() {
 
     let hosts = hosts();
     for &(make, consume, switches) in FUNCTIONS {
-        let targets = [&hosts, switches].concat();
+        let mut targets = [&hosts, switches].concat();
+        targets.retain(|&target| target != "xdp" || !make.contains("aegis"));
         let made: Vec<_> = targets
             .iter()
             .map(|target| run(make, target, &plain))

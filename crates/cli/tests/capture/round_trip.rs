@@ -69,6 +69,7 @@ fn every_suite_opens_without_being_named() {
         "xforro14-poly1305",
         "ascon-aead128",
         "ascon128-v12",
+        "aegis-128l",
     ] {
         sandbox
             .run(&format!("seal --key key --suite {suite} in sealed"))

@@ -14,6 +14,7 @@ SUITES = {
     3: "xforro14-poly1305",
     4: "ascon-aead128",
     5: "ascon128-v12",
+    6: "aegis-128l",
 }
 # The layers that an ethertype can come in, and their names for it.
 CARRIERS: list[tuple[type[Packet], str]] = [
