@@ -11,10 +11,10 @@ compat: $(RELEASED)/planecrypt
 	cargo test --locked --workspace --exclude planecrypt-peers --all-features --test link released
 
 $(RELEASED)/planecrypt:
-	@scripts/setup core.build
+	@scripts/setup build
 	mkdir -p $(RELEASED)/source
 	git archive --output $(RELEASED)/source.tar $(RELEASED_COMMIT)
 	tar -xf $(RELEASED)/source.tar -C $(RELEASED)/source
 	cargo build --locked --manifest-path $(RELEASED)/source/Cargo.toml --target-dir $(RELEASED)/build \
-		-p planecrypt --no-default-features --features link
+		-p planecrypt --no-default-features --features link,xdp
 	cp $(RELEASED)/build/debug/planecrypt $@

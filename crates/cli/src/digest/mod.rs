@@ -8,7 +8,6 @@ mod summary;
 use planecrypt_engine::digest::{Digester, Rule};
 
 pub use self::settings::Settings;
-#[cfg(feature = "xdp")]
 use crate::outcome::Outcome;
 use crate::target::Target;
 

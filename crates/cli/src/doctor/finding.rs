@@ -40,6 +40,7 @@ impl Lack {
     }
 
     /// It is there, but does not work.
+    #[cfg_attr(not(any(feature = "switch", feature = "xdp")), allow(dead_code))]
     pub fn faulty(cause: impl Into<String>, fix: impl Into<String>) -> Self {
         let status = Status::Faulty;
         Self {

@@ -76,6 +76,7 @@ fn batches(seed: u64, nonce_len: usize) -> Vec<Batch> {
     let rng = &mut rng(seed);
     let mut shapes = vec![
         (0..=200).collect(),
+        (0..56).collect(),
         vec![64; 33],
         vec![1500; 9],
         vec![9000, 1, 4096, 2049],
