@@ -2,7 +2,7 @@
 
 use planecrypt_compiler::AttestMode;
 use planecrypt_engine::attest::{Credential, Mode};
-use planecrypt_wire::attest::{Challenge, DEVICE, OP, Op, PROOF, Reply};
+use planecrypt_wire::attest::{Challenge, DeviceId, OP, Op, PROOF, Reply};
 
 use super::{Fate, Probe, Trial};
 use crate::error::random;
@@ -21,7 +21,7 @@ pub fn trial(folder: &Folder, mode: AttestMode) -> Result<Trial, Error> {
                 .program
                 .device_entry(&device, &credential.key(), &credential.mask(), false),
         ];
-    let reply = || {
+    let reply_from = |device: DeviceId| {
         let challenge = Challenge {
             request: u64::from_be_bytes(random()?),
             nonce: u64::from_be_bytes(random()?),
@@ -37,6 +37,7 @@ pub fn trial(folder: &Folder, mode: AttestMode) -> Result<Trial, Error> {
             .to_vec(),
         )
     };
+    let reply = || reply_from(device);
     let with = |mut frame: Vec<u8>, at: usize, byte: u8| {
         frame[at] = byte;
         frame
@@ -70,7 +71,7 @@ pub fn trial(folder: &Folder, mode: AttestMode) -> Result<Trial, Error> {
     probes.extend([
         Probe::new(
             "an unknown device",
-            with(reply()?, DEVICE.start, !device[0]),
+            reply_from(device.map(|byte| !byte))?,
             Fate::Dropped("unknown_device"),
         ),
         Probe::new(
