@@ -61,7 +61,7 @@ impl Record {
     /// Removes its keys, and leaves its ports closed.
     pub fn unkey(&self, switch: &mut Switch) -> Result<(), Error> {
         switch.unkey_links(|wire| wire == self.wire_port)?;
-        switch.dismiss(|id| self.key_ids().contains(&id)).map(drop)
+        switch.dismiss(|id| self.key_ids().contains(&id))
     }
 
     fn path(&self, program: &Path) -> PathBuf {

@@ -90,7 +90,7 @@ impl Keys {
     fn make_room(&mut self, switch: &mut Switch, id: u16, count: usize) -> Result<Vec<u8>, Error> {
         let windows = (0..=u8::MAX).skip(self.first_window);
         loop {
-            let admitted = switch.dismiss(|_| false)?;
+            let admitted = switch.admitted()?;
             let is_own = |it: &&Admitted| it.key_id / KEY_IDS == id / KEY_IDS;
             let room =
                 (windows.len()).saturating_sub(claims(admitted.iter().filter(|it| !is_own(it))));

@@ -109,7 +109,8 @@ impl SwitchPlane {
         knock(&plan.endpoint)?;
         self.ports = Ports::check(&deployment, &self.setup)?;
         if plan.cpu_interface.is_some()
-            || (&plan.endpoint, &None) != (&self.plan.endpoint, &self.plan.cpu_interface)
+            || self.plan.cpu_interface.is_some()
+            || plan.endpoint != self.plan.endpoint
         {
             (self.cpu, self.plan) = (CpuPort::open(&deployment)?, plan.clone());
         }

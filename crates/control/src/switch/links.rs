@@ -33,6 +33,15 @@ fn value(pattern: Option<&Pattern>) -> Option<u16> {
     }
 }
 
+impl Admitted {
+    fn of((key, call): &(Key, Call)) -> Self {
+        Self {
+            key_id: value(key.patterns.first()).unwrap_or_default(),
+            window: (call.args.first().map_or(0, |it| *it as usize) / REPLAY_WINDOW) as u8,
+        }
+    }
+}
+
 impl Installed {
     fn of(tables: Vec<(Table, Rows)>) -> Self {
         let keys = |rows: Rows| rows.into_iter().map(|(key, _)| key).collect();
@@ -138,15 +147,16 @@ impl Switch {
         self.uninstall(&keyed, &Installed::default())
     }
 
-    /// Removes the links' streams whose key ids `picks`, and gives the others.
-    pub(crate) fn dismiss(&mut self, picks: impl Fn(u16) -> bool) -> Result<Vec<Admitted>, Error> {
+    /// The streams that links have admitted.
+    pub(crate) fn admitted(&mut self) -> Result<Vec<Admitted>, Error> {
+        let (_, rows) = self.link_rows("senders")?;
+        Ok(rows.iter().map(Admitted::of).collect())
+    }
+
+    /// Removes those whose key ids `picks`.
+    pub(crate) fn dismiss(&mut self, picks: impl Fn(u16) -> bool) -> Result<(), Error> {
         let (table, rows) = self.link_rows("senders")?;
-        let admitted = |(key, call): &(Key, Call)| Admitted {
-            key_id: value(key.patterns.first()).unwrap_or_default(),
-            window: (call.args.first().map_or(0, |it| *it as usize) / REPLAY_WINDOW) as u8,
-        };
-        let (go, stay): (Vec<_>, _) = rows.iter().partition(|row| picks(admitted(row).key_id));
-        self.delete(&table, go.into_iter().map(|(key, _)| key))?;
-        Ok(stay.into_iter().map(admitted).collect())
+        let picked = rows.iter().filter(|row| picks(Admitted::of(row).key_id));
+        self.delete(&table, picked.map(|(key, _)| key))
     }
 }

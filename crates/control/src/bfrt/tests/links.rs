@@ -50,7 +50,7 @@ fn a_links_entries_win_and_outlast_a_restore_but_not_a_port_that_leaves_loopback
         (port, header.key_id, header.stream_id),
         (LINK.wire, 7, [9; 12])
     );
-    assert_eq!(switch.dismiss(|_| false).unwrap()[0].window, 40);
+    assert_eq!(switch.admitted().unwrap()[0].window, 40);
     // The stand-in's counters hold their own indexes.
     let counts = switch.count("link_frames", 512..514).unwrap();
     assert_eq!([counts[0].frames, counts[1].frames], [512, 513]);
