@@ -60,13 +60,7 @@ impl Lowerer<'_> {
         };
         let mut widths = whole.widths();
         widths.truncate(field.slot - (whole.slot + 1) + field.widths().len());
-        self.emit(Stmt::Read {
-            slot: whole.slot + 1,
-            bytes: widths.iter().sum::<u32>().div_ceil(8) as usize,
-            widths,
-            consume: false,
-        });
-        self.emit(Stmt::Set(whole.slot, Expr::Const(1)));
+        self.emit_read(&whole, widths, false);
         Ok(Some(Operand::Place(Place {
             writable: false,
             ..field
@@ -130,8 +124,7 @@ impl Lowerer<'_> {
     }
 
     fn read(&mut self, into: &Place, consume: bool, pos: Pos) -> Checked<()> {
-        let header = into.ty.is_header();
-        if !header && !into.ty.is_plain() {
+        if !into.ty.is_header() && !into.ty.is_plain() {
             return pos.fail(format!("`{}` cannot be read from a packet", into.ty));
         }
         let widths = if consume {
@@ -139,21 +132,23 @@ impl Lowerer<'_> {
         } else {
             into.widths()
         };
-        let bytes = widths
-            .iter()
-            .map(|width| *width as usize)
-            .sum::<usize>()
-            .div_ceil(8);
+        self.emit_read(into, widths, consume);
+        Ok(())
+    }
+
+    /// Reads the first fields of `into`, which have these `widths`.
+    fn emit_read(&mut self, into: &Place, widths: Vec<u32>, consume: bool) {
+        let header = into.ty.is_header();
+        let bits: usize = widths.iter().map(|width| *width as usize).sum();
         self.emit(Stmt::Read {
             slot: into.slot + usize::from(header),
             widths,
-            bytes,
+            bytes: bits.div_ceil(8),
             consume,
         });
         if header {
             self.emit(Stmt::Set(into.slot, Expr::Const(1)));
         }
-        Ok(())
     }
 
     fn wire_widths(&mut self, header: &Place, pos: Pos) -> Checked<Vec<u32>> {
