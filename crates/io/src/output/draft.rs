@@ -8,10 +8,17 @@ use std::path::{Path, PathBuf};
 use planecrypt_files::directory_of;
 use tempfile::NamedTempFile;
 
-use super::Access;
-
 /// The kernel's own limit on a chain of symbolic links.
 const MAX_LINKS: usize = 40;
+
+/// Who may read a file that we write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Whoever could read the file that it replaces; for a new file, the umask decides.
+    Shared,
+    /// Its owner alone (mode 0600).
+    Private,
+}
 
 /// The name and the mode that a nameless file will get.
 #[derive(Debug)]

@@ -9,19 +9,11 @@ use std::path::Path;
 
 use planecrypt_files::sync_name;
 
+pub use self::draft::Access;
 use self::draft::Draft;
 use crate::Error;
 use crate::compression::{Compressor, Format};
 use crate::input::{duplicate, is_dash, same_file};
-
-/// Who may read a file that we write.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    /// Whoever could read the file that it replaces; for a new file, the umask decides.
-    Shared,
-    /// Its owner alone (mode 0600).
-    Private,
-}
 
 /// Where results go. It does no buffering.
 ///
