@@ -16,8 +16,9 @@ pub struct Arguments {
     /// Let those flows' IP fragments through unchanged and unchecked, instead of dropping them
     #[arg(long)]
     pass_fragments: bool,
-    /// Where the hash runs. For XDP, see `xdp attach`
+    /// The kernel: cpu, scalar, aesni, avx2, avx512 or neon. For XDP, see `xdp attach`
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    #[arg(hide_possible_values = true)]
     target: Backend,
     /// Print the summary as JSON
     #[arg(long)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use planecrypt_engine::digest::{DigestFunction, Digester, Operation, Placement};
 use planecrypt_primitives::{Algorithm, Hash, Kernel, Mac};
 
@@ -15,9 +15,9 @@ const LAST_FIELD: i64 = 65_527 - 32;
 #[derive(clap::Args)]
 pub struct Settings {
     /// The function. Only those that take a key authenticate [default: hmac-sha256 with --key, else sha256]
-    #[arg(long, ignore_case = true, value_parser = algorithms())]
+    #[arg(long, ignore_case = true, value_parser = algorithms(true))]
     alg: Option<Algorithm>,
-    /// The key file for hmac-sha256, chaskey-12 or halfsiphash-2-4, from `keygen`
+    /// The key file for a function that takes one, from `keygen`
     #[arg(long, short, value_name = "KEYFILE")]
     pub key: Option<PathBuf>,
     /// Check digests instead of writing them: drop a wrong one's frame, and remove a trailer
@@ -28,14 +28,12 @@ pub struct Settings {
     field: Option<u16>,
 }
 
-fn algorithms() -> impl TypedValueParser<Value = Algorithm> {
-    let names = Hash::NAMES.iter().copied();
-    PossibleValuesParser::new(
-        names
-            .chain([Algorithm::HmacSha256.name()])
-            .chain(Mac::NAMES.iter().copied()),
-    )
-    .try_map(|name| Algorithm::named(&name).ok_or("no such algorithm"))
+/// Parses `--alg`. A light MAC that the help does not list is still read, to be refused with a reason.
+pub fn algorithms(lists_macs: bool) -> impl TypedValueParser<Value = Algorithm> {
+    let hashes = (Hash::NAMES.iter().copied()).chain([Algorithm::HmacSha256.name()]);
+    let macs = (Mac::NAMES.iter()).map(|name| PossibleValue::new(name).hide(!lists_macs));
+    PossibleValuesParser::new(hashes.map(PossibleValue::new).chain(macs))
+        .try_map(|name| Algorithm::named(&name).ok_or("no such algorithm"))
 }
 
 impl Settings {

@@ -10,7 +10,7 @@ use planecrypt_wire::ethernet::Address;
 use planecrypt_xdp::{DeviceTable, Digest, Options, XdpFunction};
 
 use super::rules::Rules;
-use crate::digest::settings::Settings;
+use crate::digest::settings::{Settings, algorithms};
 use crate::outcome::warn;
 use crate::secrets::{read_secret, warn_if_exposed};
 
@@ -81,6 +81,7 @@ enum Choice {
         decrypt: bool,
     },
     /// Write or check a hash or MAC of each UDP payload, for all flows or as rules steer them
+    #[command(mut_arg("alg", |alg| alg.value_parser(algorithms(false))))]
     Digest {
         #[command(flatten)]
         settings: Settings,
