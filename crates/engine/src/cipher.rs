@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use arrayvec::ArrayVec;
 use planecrypt_primitives::{Kernel, Stream, StreamJob};
-use planecrypt_wire::cipher::{HEADER_LEN, Header, ParseError};
+use planecrypt_wire::cipher::{HEADER_LEN, Header};
 use planecrypt_wire::ethernet;
 
 use crate::sequence::Sequence;
@@ -50,8 +50,7 @@ impl Encrypter {
     }
 
     fn add_header(&mut self, frame: &mut Frame<'_>) -> Result<Header, DropReason> {
-        let clear = Header::for_frame(ethernet_bytes(frame)?, self.key.algorithm, self.key.id)
-            .map_err(drop_reason)?;
+        let clear = Header::for_frame(ethernet_bytes(frame)?, self.key.algorithm, self.key.id)?;
         pad(frame, clear.padded_len() - usize::from(clear.payload_len))?;
         let start = frame.range.start - CIPHER_OVERHEAD;
         let (mut nonce, counter) = self.sequence.take().map_err(|_| DropReason::NoNonce)?;
@@ -126,7 +125,7 @@ impl Decrypter {
     }
 
     fn read_header(&self, frame: &Frame<'_>) -> Result<Header, DropReason> {
-        let header = Header::parse(ethernet_bytes(frame)?).map_err(drop_reason)?;
+        let header = Header::parse(ethernet_bytes(frame)?)?;
         if header.is_clear {
             return Err(DropReason::NotEncrypted);
         }
@@ -135,16 +134,6 @@ impl Decrypter {
             .any(|key| names(&header, key))
             .then_some(header)
             .ok_or(DropReason::UnknownKey)
-    }
-}
-
-fn drop_reason(error: ParseError) -> DropReason {
-    match error {
-        ParseError::Truncated => DropReason::Truncated,
-        ParseError::UnknownVersion => DropReason::UnknownVersion,
-        ParseError::UnknownAlgorithm => DropReason::UnknownSuite,
-        ParseError::TooLong => DropReason::TooLong,
-        _ => DropReason::NotEncrypted,
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use planecrypt_wire::{cipher, sealed};
+
 /// A set of named reasons to drop a frame. [`reasons!`](crate::reasons) declares one.
 pub trait Reason: Copy + 'static {
     /// Every reason.
@@ -76,6 +78,31 @@ reasons! {
         NoRoom = "no_room",
         /// The sender has used up its nonces, and the system gave it no randomness for more.
         NoNonce = "no_nonce",
+    }
+}
+
+impl From<sealed::ParseError> for DropReason {
+    #[inline]
+    fn from(error: sealed::ParseError) -> Self {
+        match error {
+            sealed::ParseError::Truncated => Self::Truncated,
+            sealed::ParseError::UnknownVersion => Self::UnknownVersion,
+            sealed::ParseError::UnknownSuite => Self::UnknownSuite,
+            _ => Self::NotSealed,
+        }
+    }
+}
+
+impl From<cipher::ParseError> for DropReason {
+    #[inline]
+    fn from(error: cipher::ParseError) -> Self {
+        match error {
+            cipher::ParseError::Truncated => Self::Truncated,
+            cipher::ParseError::UnknownVersion => Self::UnknownVersion,
+            cipher::ParseError::UnknownAlgorithm => Self::UnknownSuite,
+            cipher::ParseError::TooLong => Self::TooLong,
+            _ => Self::NotEncrypted,
+        }
     }
 }
 

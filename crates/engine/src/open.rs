@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use planecrypt_primitives::{Aead, AeadJob, Kernel, Key};
 use planecrypt_wire::ethernet;
-use planecrypt_wire::sealed::{self, HEADER_LEN, Header, ParseError};
+use planecrypt_wire::sealed::{self, HEADER_LEN, Header};
 
 use crate::{Direction, DropReason, Frame, SealKey, Secret};
 
@@ -104,12 +104,7 @@ impl Opener {
         if frame.link_type != ethernet::LINK_TYPE {
             return Err(DropReason::NotSealed);
         }
-        let header = Header::parse(bytes).map_err(|error| match error {
-            ParseError::Truncated => DropReason::Truncated,
-            ParseError::UnknownVersion => DropReason::UnknownVersion,
-            ParseError::UnknownSuite => DropReason::UnknownSuite,
-            _ => DropReason::NotSealed,
-        })?;
+        let header = Header::parse(bytes)?;
         let index = self
             .find(header.suite, header.key_id)
             .map_err(|_| DropReason::UnknownKey)?;
