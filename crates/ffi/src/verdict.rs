@@ -51,7 +51,23 @@ extern "C" fn planecrypt_verdict_name(verdict: i32) -> *const c_char {
 
 #[cfg(test)]
 mod tests {
+    use planecrypt_engine::DropReason;
+    use planecrypt_engine::digest::Refusal;
+
     use super::*;
+
+    #[test]
+    fn every_reason_has_a_verdict() {
+        let frames = DropReason::ALL.iter().map(|&it| (it.name(), of(it)));
+        // The C API takes Ethernet alone.
+        let refusals = Refusal::ALL
+            .iter()
+            .filter(|it| **it != Refusal::UnknownLinkType);
+        let digests = refusals.map(|&it| (it.name(), of(it)));
+        for (name, verdict) in frames.chain(digests) {
+            assert!(verdict < BAD_FRAME, "{name}");
+        }
+    }
 
     #[test]
     fn the_header_gives_each_name_its_number() {
