@@ -5,7 +5,9 @@
 RELEASED_COMMIT := eb171e4
 RELEASED := target/released
 SEMVER_CHECKS := target/tools/bin/cargo-semver-checks
-PROMISED_CRATES := compiler control engine fleet io link net p4sim primitives report switch wire xdp
+PROMISED_CRATES := compiler engine fleet io link net p4sim primitives report wire xdp
+CHECK_INTERFACES := $(SEMVER_CHECKS) semver-checks --baseline-root $(RELEASED)/source --release-type minor
+INLINED := target/inlined
 
 .PHONY: compat compat-interfaces
 
@@ -16,12 +18,15 @@ compat: compat-interfaces $(RELEASED)/planecrypt
 
 compat-interfaces: $(SEMVER_CHECKS) $(RELEASED)/source.tar
 	@scripts/setup build
-	$(SEMVER_CHECKS) semver-checks --baseline-root $(RELEASED)/source --release-type minor \
-		$(PROMISED_CRATES:%=-p planecrypt-%)
+	$(CHECK_INTERFACES) $(PROMISED_CRATES:%=-p planecrypt-%)
+	scripts/inline-crates $(INLINED) switch cache in-band p4c program simulation
+	$(CHECK_INTERFACES) --manifest-path $(INLINED)/Cargo.toml -p planecrypt-switch
+	scripts/inline-crates $(INLINED) control protocol server
+	$(CHECK_INTERFACES) --manifest-path $(INLINED)/Cargo.toml -p planecrypt-control
 
 $(SEMVER_CHECKS):
 	@scripts/setup core.build
-	cargo install --locked --debug --root target/tools cargo-semver-checks
+	cargo install --locked --debug --root target/tools cargo-semver-checks@0.51.0
 
 $(RELEASED)/source.tar: mk/compat.mk
 	mkdir -p $(RELEASED)/source

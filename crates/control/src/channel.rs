@@ -19,6 +19,7 @@ use tonic::{Code, Request, Status, Streaming, transport};
 use tonic_prost::ProstCodec;
 use tower::Service;
 
+use crate::error::{causes, root_cause};
 use crate::proto::rpc::{self, Empty};
 use crate::{Endpoint, Error};
 
@@ -300,17 +301,6 @@ fn target(endpoint: &Endpoint) -> Result<transport::Endpoint, Error> {
             .map_err(|error| Error::Request(format!("TLS: {}", root_cause(&error)))),
         None => Ok(target),
     }
-}
-
-fn causes<'a>(
-    error: &'a (dyn std::error::Error + 'static),
-) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
-    std::iter::successors(Some(error), |error| error.source())
-}
-
-/// The transport's own errors say only "transport error".
-pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
 }
 
 fn is_refused(error: &transport::Error) -> bool {

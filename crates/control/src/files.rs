@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use crate::Error;
 
-/// The most MiB in a plan, a certificate or a file of P4.
+/// The most MiB in a plan or a file of P4.
 pub const SMALL: u64 = 16;
 /// The most MiB in a table of devices, or in a compiler's output.
 pub const LARGE: u64 = 1024;
@@ -22,6 +22,11 @@ pub const LARGE: u64 = 1024;
 /// The bytes of a file of up to `most_mib` MiB.
 pub fn read(path: &Path, most_mib: u64) -> Result<Zeroizing<Vec<u8>>, Error> {
     planecrypt_files::read(path, most_mib << 20).map_err(|error| Error::file(path, error))
+}
+
+/// A compiler's output, which holds no key and so need not be wiped.
+pub fn read_compiled(path: &Path) -> Result<Vec<u8>, Error> {
+    Ok(std::mem::take(&mut *read(path, LARGE)?))
 }
 
 /// Reads a JSON object of this `version`, if the file is there.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use planecrypt_compiler::{Program, Target, generate};
-use planecrypt_switch::Description;
+use planecrypt_program::files::Description;
 
 use crate::Error;
 use crate::files::{SMALL, read};

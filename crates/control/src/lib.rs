@@ -23,7 +23,6 @@ mod channel;
 mod deployment;
 mod driver;
 mod endpoint;
-mod error;
 mod files;
 mod folder;
 #[cfg(feature = "link")]
@@ -31,30 +30,28 @@ mod link;
 mod own;
 mod p4runtime;
 mod play;
-mod proto;
-mod schema;
-mod server;
 mod source;
 mod switch;
 mod trial;
 mod verifier;
 mod wire;
 
-use planecrypt_switch::{cpu, keying};
+use planecrypt_program::{cpu, keying};
+use planecrypt_protocol::{error, proto, schema};
 
 pub use cables::Cables;
 pub use deployment::{
     Admission, Deployment, Event, Gate, KeyFile, LinkStatus, Plan, Sealing, Status, Watcher,
 };
-pub use endpoint::{Endpoint, Protocol, Security};
-pub use error::{Error, Refusal};
+pub use endpoint::{Endpoint, Protocol};
 pub use folder::Folder;
 #[cfg(feature = "link")]
 #[doc(hidden)]
 pub use link::open_link;
 #[doc(hidden)]
 pub use own::load_own;
-pub use server::{Server, Traffic};
+pub use planecrypt_protocol::{Error, Refusal, Security};
+pub use planecrypt_server::{Server, Traffic};
 pub use switch::{Changed, Connection};
 pub use trial::{Check, self_test};
 #[doc(hidden)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use planecrypt_compiler::Target;
 use planecrypt_p4sim::{self as p4sim, Options, Sources};
-use planecrypt_switch::entries::EntriesFile;
+use planecrypt_program::entries::EntriesFile;
 
 use crate::source::Source;
 use crate::{Connection, Error, Plan};
@@ -50,7 +50,7 @@ pub fn load_own(path: &Path, options: &Options, plan: &Plan) -> Result<Target, E
 }
 
 fn read(path: &Path, options: &Options) -> Result<Source, Error> {
-    let sources = Sources::read(path, options).map_err(planecrypt_switch::Error::from)?;
+    let sources = Sources::read(path, options).map_err(planecrypt_program::Error::from)?;
     let mut main = path
         .file_name()
         .unwrap_or_default()
@@ -87,7 +87,7 @@ fn read(path: &Path, options: &Options) -> Result<Source, Error> {
             .target
             .to_string()
             .parse()
-            .map_err(planecrypt_switch::Error::from)?,
+            .map_err(planecrypt_program::Error::from)?,
         path: PathBuf::from(path),
         include_dirs: options.include_dirs.clone(),
         defines: defines

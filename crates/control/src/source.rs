@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use planecrypt_compiler::Target;
-use planecrypt_switch::check::Toolchain;
+use planecrypt_p4c::Toolchain;
+use planecrypt_protocol::bundle::Bundle;
 use sha2::{Digest, Sha256};
 
 use crate::Error;
@@ -38,6 +39,11 @@ pub struct Source {
 }
 
 impl Source {
+    /// The program, as the simulator takes it.
+    pub fn bundle(&self) -> Bundle {
+        Bundle::new(&self.main, self.files.clone(), &self.recirculation_ports)
+    }
+
     /// A number that changes with the P4 text.
     pub fn fingerprint(&self) -> u64 {
         let mut hash = Sha256::new();

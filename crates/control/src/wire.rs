@@ -3,8 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use planecrypt_in_band::Transport;
 use planecrypt_net::{Batch, Error, Interface, PacketOptions, PacketSocket};
-use planecrypt_switch::in_band::Transport;
 use planecrypt_wire::sealed;
 
 /// A [`Transport`] over a packet socket.

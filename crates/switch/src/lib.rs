@@ -1,4 +1,4 @@
-//! Puts generated switch programs to work, without a control protocol.
+//! The stable interface to generated switch programs. It has no code of its own.
 //!
 //! A program is [written out](write_program), [compiled](check), [simulated](Simulation) or sent
 //! [sealed requests](in_band). Whatever needs gRPC is in `planecrypt-control`.
@@ -13,31 +13,41 @@
 //! # Ok::<(), planecrypt_switch::Error>(())
 //! ```
 
-pub mod ascon;
-pub mod cache;
-pub mod check;
-mod cipher;
-#[doc(hidden)]
-pub mod cpu;
-mod described;
-#[doc(hidden)]
-pub mod entries;
-mod error;
-mod files;
-pub mod in_band;
-mod keyed;
-#[doc(hidden)]
-pub mod keying;
-mod mac;
-mod simulation;
+pub use planecrypt_program::Error;
+pub use planecrypt_program::entries::read_entries;
+pub use planecrypt_program::files::{Description, read_cipher, write_program};
+pub use planecrypt_simulation::{
+    CipherSwitch, Simulation, Tally, Verdict, ascon, mac_tag, xor_described, xor_stream,
+};
 
-pub use cipher::{CipherSwitch, Verdict, xor_described, xor_stream};
-pub use described::read_cipher;
-#[doc(inline)]
-pub use entries::read_entries;
-pub use error::Error;
-pub use files::{Description, write_program};
-#[doc(hidden)]
-pub use keyed::Keyed;
-pub use mac::mac_tag;
-pub use simulation::{Simulation, Tally};
+/// The key-value cache's experiment.
+pub mod cache {
+    pub use planecrypt_cache::{Control, Run, Settings, plot, run};
+}
+
+/// Runs the installed P4 compiler, and keeps the record of what it made of our programs.
+pub mod check {
+    pub use planecrypt_p4c::{Compiled, Details, Record, Resources, Subject, Toolchain};
+}
+
+/// A client that reads and writes a switch's registers with sealed frames, and the entries that set
+/// a switch up for it.
+///
+/// ```
+/// use planecrypt_compiler::{Spec, Target, generate};
+/// use planecrypt_engine::Secret;
+/// use planecrypt_switch::in_band::{Client, Keys, Simulated};
+///
+/// let keys = Keys::new(&Secret::generate()?);
+/// let program = generate(&Spec::new("in-band".parse()?, Target::Tofino))?;
+/// let mut client = Client::new(Simulated::start(&program, &keys)?, &keys)?;
+/// client.write(&[(5, 100), (6, 200)])?;
+/// assert_eq!(client.read(&[6, 5])?, [200, 100]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub mod in_band {
+    pub use planecrypt_in_band::{
+        Batch, Client, Epoch, Error, Keys, REGISTERS, Transport, start_entries,
+    };
+    pub use planecrypt_simulation::Simulated;
+}

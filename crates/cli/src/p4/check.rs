@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use planecrypt_compiler::Target;
+use planecrypt_p4c::{Resources, Sweep, Toolchain};
 use planecrypt_switch::Description;
-use planecrypt_switch::check::{Resources, Sweep, Toolchain};
 use serde::Serialize;
 
 use super::source::Source;

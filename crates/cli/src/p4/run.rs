@@ -10,9 +10,10 @@ use planecrypt_engine::{Direction, Secret};
 use planecrypt_io::capture::{ETHERNET, Reader, Writer};
 use planecrypt_io::{Access, Input, Output};
 use planecrypt_p4sim::ParsedProgram;
+use planecrypt_program::entries::EntriesFile;
+use planecrypt_simulation::Keyed;
 use planecrypt_switch::ascon::name_key;
-use planecrypt_switch::entries::EntriesFile;
-use planecrypt_switch::{Description, Keyed, Simulation};
+use planecrypt_switch::{Description, Simulation};
 
 use super::source::Source;
 use super::summary::Summary;
@@ -122,7 +123,7 @@ impl Arguments {
         for path in self.entries.iter().chain(&beside) {
             let file = EntriesFile::read(path)?;
             has_meters |= file.has_meters();
-            file.install(&mut simulation, |entry| {
+            file.install(&mut simulation.switch, |entry| {
                 if let Some(key) = &seal_key {
                     name_key(std::slice::from_mut(entry), key);
                 }

@@ -41,10 +41,7 @@ impl Place {
     }
 
     pub fn refusal(&self, status: &Status) -> Error {
-        Error::Refused(vec![Refusal {
-            entry: self.to_string(),
-            cause: explain(status),
-        }])
+        Error::Refused(vec![Refusal::new(self.to_string(), explain(status))])
     }
 
     /// A field with no value is one to be read.

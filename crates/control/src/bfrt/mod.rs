@@ -24,7 +24,7 @@ pub use self::ports::{Front, Traffic};
 use crate::channel::{Channel, details};
 use crate::driver::{Change, Count, Driver, Running};
 use crate::error::random;
-use crate::files::{LARGE, read};
+use crate::files::read_compiled;
 use crate::proto::bfrt::*;
 use crate::proto::number;
 use crate::proto::rpc::Empty;
@@ -194,11 +194,11 @@ fn pipeline(compiled: &Path, chip: Chip, p4_name: String) -> Result<Pipeline, Er
     let schema = Some(compiled.join("bf-rt.json")).filter(|path| path.is_file());
     Ok(Pipeline {
         p4_name,
-        bfruntime_info: read(&schema.unwrap_or_else(|| compiled.join(BFRT_JSON)), LARGE)?.to_vec(),
+        bfruntime_info: read_compiled(&schema.unwrap_or_else(|| compiled.join(BFRT_JSON)))?,
         profiles: vec![Profile {
             profile_name: pipe.file_name().to_string_lossy().into_owned(),
-            context: read(&pipe.path().join("context.json"), LARGE)?.to_vec(),
-            binary: read(&pipe.path().join(&binary), LARGE)?.to_vec(),
+            context: read_compiled(&pipe.path().join("context.json"))?,
+            binary: read_compiled(&pipe.path().join(&binary))?,
             // The driver leaves out those that the chip lacks.
             pipe_scope: vec![0, 1, 2, 3],
         }],

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use planecrypt_compiler::{Entry, Match};
 use planecrypt_engine::Secret;
 use planecrypt_io::keyfile;
-use planecrypt_switch::entries::{EntriesFile, Shape};
+use planecrypt_program::entries::{EntriesFile, Shape};
 use planecrypt_wire::ethernet::Address;
 
 use super::devices::Devices;
@@ -14,7 +14,6 @@ use super::ports::Loops;
 use super::session::{self, Session};
 use super::start::{self, Standing, Start};
 use super::{Deployment, KeyFile};
-use crate::p4runtime::bundle::Bundle;
 use crate::schema::{names, one_start_table};
 use crate::switch::Witness;
 use crate::{Changed, Connection, Error, keying};
@@ -263,7 +262,7 @@ impl Deployment {
     /// the folder's text does, since the switch may not have it yet.
     fn fit(&self, written: &EntriesFile) -> Result<Vec<Entry>, Error> {
         let attached = LazyCell::new(|| self.reach().map_err(|error| error.to_string()));
-        let simulated = LazyCell::new(|| Bundle::of(&self.folder.source).start());
+        let simulated = LazyCell::new(|| self.folder.source.bundle().start());
         Ok(written.entries(&mut |table| match self.plan.attached {
             true => attached.as_ref()?.shape(table),
             false => Shape::of(simulated.as_ref()?, table),

@@ -8,7 +8,7 @@ use planecrypt_compiler::{Entry, KeyUse, Match};
 use planecrypt_engine::{Direction, SealKey, Secret};
 use planecrypt_io::keyfile;
 use planecrypt_primitives::Aead;
-use planecrypt_switch::Description;
+use planecrypt_program::files::Description;
 
 use super::start::Start;
 use super::{KeyFile, Sealing};

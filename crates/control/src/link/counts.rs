@@ -60,3 +60,30 @@ impl Tallies {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use planecrypt_compiler::{Spec, Target, generate};
+    use planecrypt_engine::Reason as _;
+    use planecrypt_link::Reason;
+
+    use super::*;
+
+    #[test]
+    fn each_drop_is_one_that_the_gateway_and_the_link_both_know() {
+        let target = Target::Tofino;
+        let gateway = generate(&Spec::new("gateway".parse().unwrap(), target)).unwrap();
+        let link = Link {
+            target,
+            plain: 8,
+            wire: 16,
+            token: 1,
+        };
+        let tallies = link.tallies(&gateway.report.drop_reasons);
+        let names = Vec::from_iter(tallies.iter().map(|(tally, _)| tally.name));
+        assert_eq!((&names[..2], names.len()), (&["sealed", "opened"][..], 13));
+        for name in &names[2..] {
+            assert!(Reason::ALL.iter().any(|it| it.name() == *name), "{name}");
+        }
+    }
+}

@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 use planecrypt_compiler::Entry;
-use planecrypt_switch::entries::{Rule, Shape};
+use planecrypt_program::entries::{Rule, Shape};
 use tonic::{Code, Status};
 
 #[cfg(feature = "link")]
@@ -422,10 +422,7 @@ fn judge(
 ) -> Result<(), Error> {
     let refusal = |(change, verdict): (&Change<'_>, Result<(), Status>)| {
         let cause = explain(&verdict.err()?);
-        Some(Refusal {
-            entry: table.describe(change.parts().0),
-            cause,
-        })
+        Some(Refusal::new(table.describe(change.parts().0), cause))
     };
     let refusals: Vec<_> = changes.iter().zip(verdicts).filter_map(refusal).collect();
     if refusals.is_empty() {

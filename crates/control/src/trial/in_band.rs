@@ -4,7 +4,7 @@
 use std::io;
 
 use planecrypt_engine::Secret;
-use planecrypt_switch::in_band::{self, Client, Keys, Transport};
+use planecrypt_in_band::{self as in_band, Client, Keys, Transport};
 use planecrypt_wire::channel::{BANKS, Message, ROWS};
 use planecrypt_wire::{ethernet, query, sealed};
 

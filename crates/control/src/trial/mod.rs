@@ -10,7 +10,7 @@ mod in_band;
 mod run;
 
 use planecrypt_compiler::{Entry, Function};
-use planecrypt_switch::in_band::Keys;
+use planecrypt_in_band::Keys;
 use planecrypt_wire::ethernet;
 
 pub use self::run::{Check, self_test};

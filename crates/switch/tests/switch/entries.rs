@@ -1,7 +1,7 @@
 //! The spellings of an entries file.
 
 use planecrypt_compiler::{Entries, Entry, Match, Spec, Target, generate};
-use planecrypt_switch::entries::{EntriesFile, Shape};
+use planecrypt_program::entries::{EntriesFile, Shape};
 use planecrypt_switch::{Error, read_entries};
 
 /// Reads an entry of a table with these keys, whose action takes `mac` and `port`.

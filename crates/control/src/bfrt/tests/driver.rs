@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use planecrypt_compiler::{Entry, Match, Program};
+use planecrypt_server::{answer, batch_result};
 use planecrypt_switch::Simulation;
 use serde_json::Value;
 use tonic::Status;
@@ -16,7 +17,6 @@ use super::chip::{self, Chip, Fields};
 use crate::proto::bfrt::*;
 use crate::proto::p4runtime::Exact;
 use crate::proto::{number, rpc::Empty};
-use crate::server::{answer, batch_result};
 
 pub struct Driver {
     /// What the chip runs, whatever binary it is sent.

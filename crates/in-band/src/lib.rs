@@ -1,0 +1,13 @@
+//! Reads and writes a switch's registers with sealed frames: the in-band channel's client.
+//!
+//! `planecrypt_switch::in_band` has its stable part.
+
+mod batch;
+mod client;
+mod error;
+mod setup;
+
+pub use self::batch::{Batch, REGISTERS};
+pub use self::client::{Client, Transport, open_reply, opener};
+pub use self::error::Error;
+pub use self::setup::{Epoch, Keys, start_entries};
