@@ -34,6 +34,8 @@ use planecrypt_primitives::{Hash, HmacKey, Mac, MacKey};
 pub use planecrypt_wire::digest::{DIGEST_LEN, Placement};
 
 pub use self::digester::Digester;
+#[doc(hidden)]
+pub use self::rule::{Prefix, ports};
 pub use self::rule::{Rule, RuleError};
 pub use self::verdict::{Refusal, Tally, Verdict};
 use crate::Secret;

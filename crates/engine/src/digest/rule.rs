@@ -80,7 +80,8 @@ impl FromStr for Rule {
     }
 }
 
-fn ports(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
+/// Reads a port, or a range of them.
+pub fn ports(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
     let (low, high) = text.split_once('-').unwrap_or((text, text));
     match (low.trim().parse(), high.trim().parse()) {
         (Ok(low), Ok(high)) if low <= high => Ok(low..=high),
@@ -88,10 +89,13 @@ fn ports(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
     }
 }
 
+/// The addresses that share their first bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Prefix {
-    address: IpAddr,
-    len: u32,
+pub struct Prefix {
+    /// One of them.
+    pub address: IpAddr,
+    /// How many bits count.
+    pub len: u32,
 }
 
 impl Prefix {

@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use planecrypt_engine::digest;
+
 use crate::Error;
 
 /// The longest frame that `auto` hashes in the kernel, unless the rule gives a length.
@@ -138,22 +140,13 @@ impl FromStr for Rule {
 }
 
 fn ports(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
-    let (low, high) = text.split_once('-').unwrap_or((text, text));
-    match (low.parse(), high.parse()) {
-        (Ok(low), Ok(high)) if 0 < low && low <= high => Ok(low..=high),
-        _ => Err("expected a port from 1 to 65535, or a range such as 5000-5009"),
-    }
+    let ports = digest::ports(text).ok().filter(|it| *it.start() > 0);
+    ports.ok_or("expected a port from 1 to 65535, or a range such as 5000-5009")
 }
 
 fn prefix(text: &str) -> Result<(IpAddr, u32), &'static str> {
-    const FORM: &str = "expected an IP address, or a prefix such as 10.0.0.0/8";
-    let mut parts = text.splitn(2, '/');
-    let address: IpAddr = parts.next().and_then(|it| it.parse().ok()).ok_or(FORM)?;
-    let width = if address.is_ipv4() { 32 } else { 128 };
-    match parts.next().map_or(Ok(width), str::parse) {
-        Ok(len) if len <= width => Ok((masked(address, len), len)),
-        _ => Err(FORM),
-    }
+    let digest::Prefix { address, len } = text.parse()?;
+    Ok((masked(address, len), len))
 }
 
 pub(super) fn masked(address: IpAddr, len: u32) -> IpAddr {
