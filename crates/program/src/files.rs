@@ -1,6 +1,7 @@
 //! The files of a generated program.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
 use planecrypt_compiler::{DescribedCipher, Program, Spec, Target};
@@ -72,13 +73,13 @@ impl Description {
 
 /// Reads a cipher's description.
 pub fn read_cipher(path: &Path) -> Result<DescribedCipher, Error> {
-    if path
-        .metadata()
-        .is_ok_and(|it| it.len() > DescribedCipher::MAX_LEN as u64)
-    {
-        return Err(Error::file(path, "a description has at most 64 KiB"));
-    }
-    (read_text(path)?.parse()).map_err(|error: planecrypt_compiler::Error| Error::file(path, error))
+    let bytes = planecrypt_files::read(path, DescribedCipher::MAX_LEN as u64);
+    let bytes = bytes.map_err(|error| match error.kind() {
+        ErrorKind::FileTooLarge => Error::file(path, "a description has at most 64 KiB"),
+        _ => Error::file(path, error),
+    })?;
+    let parsed = planecrypt_files::text(&bytes).parse();
+    parsed.map_err(|error: planecrypt_compiler::Error| Error::file(path, error))
 }
 
 /// Reads a JSON object of this `version`.
@@ -92,4 +93,18 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, version: u32) -> Result<T, Er
 pub fn read_text(path: &Path) -> Result<Zeroizing<String>, Error> {
     let bytes = planecrypt_files::read(path, MAX_FILE_BYTES);
     (bytes.map(|bytes| planecrypt_files::text(&bytes))).map_err(|error| Error::file(path, error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::read_cipher;
+
+    #[test]
+    fn an_endless_description_is_refused_at_its_own_limit() {
+        let refusal = read_cipher("/dev/zero".as_ref()).unwrap_err();
+        assert_eq!(
+            refusal.to_string(),
+            "/dev/zero: a description has at most 64 KiB"
+        );
+    }
 }
