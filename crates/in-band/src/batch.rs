@@ -1,12 +1,9 @@
 //! The operations of one packet.
 
-use planecrypt_wire::channel::{BANKS, Code, Kind, LEN, Message, Operation, ROWS};
+use planecrypt_wire::channel::{BANKS, Code, Kind, LEN, Message, Operation};
 use planecrypt_wire::ethernet::Address;
 
-use crate::Error;
-
-/// The 32-bit registers of a switch. Register `n` is in bank `n % 8`.
-pub const REGISTERS: usize = BANKS * ROWS;
+use crate::{Error, REGISTERS};
 
 /// Reads and writes that happen all at once, or not at all: at most one for each bank.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

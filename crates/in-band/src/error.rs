@@ -1,13 +1,13 @@
 //! What can go wrong.
 
-use planecrypt_wire::channel::{BANKS, ROWS};
+use crate::REGISTERS;
 
 /// Why registers were not read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The address is past the last register.
-    #[error("there is no register {0}: they go from 0 to {last}", last = BANKS * ROWS - 1)]
+    #[error("there is no register {0}: they go from 0 to {last}", last = REGISTERS - 1)]
     NoSuchRegister(usize),
     /// Two registers of one batch are in one bank.
     #[error(
